@@ -1,0 +1,37 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS := -s -w -X github.com/node-herald/node-herald/pkg/internal/version.release=$(VERSION)
+
+# Builds, vet and lint share these settings, and so share one set of compiled packages.
+STATIC := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
+
+# Narrow a run with, for example: make test PKG=./test/agent TESTFLAGS='-run Azure -v'
+PKG ?= ./...
+TESTFLAGS ?=
+
+.PHONY: help build test vet lint demo bench clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build static binaries into bin/
+	$(STATIC) go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+# The tests mostly wait, so more run at once than there are cores. They run built
+# binaries, which Go's test cache does not track.
+test: ## Run the tests against a real API server, with the race detector
+	go test -race -count=1 -parallel=8 -timeout=20m $(TESTFLAGS) $(PKG)
+
+vet: ## Type-check with go vet
+	$(STATIC) go vet $(PKG)
+
+lint: ## Run golangci-lint on all code
+	linter=$$(hack/tool golangci-lint) && $(STATIC) $$linter run $(PKG)
+
+demo: ## Show node-herald at work on a local control plane
+	@$(STATIC) go run ./test/demo
+
+bench: ## Measure the built binaries against a real API server
+	@$(STATIC) go run ./test/bench $(BENCHFLAGS)
+
+clean: ## Remove what was built
+	rm -rf bin dist

@@ -1,0 +1,81 @@
+// Package notice defines what herald-agent reports, and the names under which
+// it appears on a Node. Every name here is permanent.
+package notice
+
+import "time"
+
+// Effect is what a notice means for the machine.
+type Effect string
+
+// The effects, most severe first.
+const (
+	// EffectTerminate: the machine goes away.
+	EffectTerminate Effect = "Terminate"
+	// EffectReboot: the machine goes down and is expected back.
+	EffectReboot Effect = "Reboot"
+	// EffectPause: the machine stalls briefly, or the event is of an unknown type.
+	EffectPause Effect = "Pause"
+	// EffectAdvisory: the machine is at risk, and nothing is scheduled.
+	EffectAdvisory Effect = "Advisory"
+	// EffectUpgrade: an installed update waits for a reboot.
+	EffectUpgrade Effect = "Upgrade"
+)
+
+// Source names where a notice came from, in flags, metrics and the Record.
+type Source string
+
+// The sources.
+const (
+	SourceAWSSpot                Source = "aws-spot"
+	SourceAWSRebalance           Source = "aws-rebalance"
+	SourceAWSScheduledEvents     Source = "aws-scheduled-events"
+	SourceAWSAutoScaling         Source = "aws-autoscaling"
+	SourceGCPPreemption          Source = "gcp-preemption"
+	SourceGCPMaintenance         Source = "gcp-maintenance"
+	SourceGCPUpcomingMaintenance Source = "gcp-upcoming-maintenance"
+	SourceGCPShutdown            Source = "gcp-shutdown"
+	SourceAzureScheduledEvents   Source = "azure-scheduled-events"
+	SourceHostUpgrade            Source = "host-upgrade"
+)
+
+// Reason says in one CamelCase word why a notice or a condition exists.
+type Reason string
+
+// Reasons of notices. A MaintenanceScheduled, RebalanceRecommended or true
+// UpgradePending condition carries the reason of its most pressing notice.
+const (
+	ReasonSpotInterruption     Reason = "SpotInterruption"
+	ReasonPreemption           Reason = "Preemption"
+	ReasonScaleIn              Reason = "ScaleIn"
+	ReasonInstanceDelete       Reason = "InstanceDelete"
+	ReasonInstanceStop         Reason = "InstanceStop"
+	ReasonInstanceRetirement   Reason = "InstanceRetirement"
+	ReasonReboot               Reason = "Reboot"
+	ReasonRedeploy             Reason = "Redeploy"
+	ReasonHostMaintenance      Reason = "HostMaintenance"
+	ReasonLiveMigration        Reason = "LiveMigration"
+	ReasonFreeze               Reason = "Freeze"
+	ReasonUnknownEvent         Reason = "UnknownEvent"
+	ReasonRebalanceRecommended Reason = "RebalanceRecommended"
+	ReasonRebootRequired       Reason = "RebootRequired"
+)
+
+// Notice is one announcement about one machine.
+type Notice struct {
+	// ID is unique within the source, and stays the same while the notice lasts.
+	ID     string `json:"id"`
+	Source Source `json:"source"`
+	Effect Effect `json:"effect"`
+	// Scheduled marks a Terminate notice that is given long ahead. It sets
+	// Terminating only once its deadline is known and near.
+	Scheduled bool   `json:"scheduled,omitempty"`
+	Reason    Reason `json:"reason"`
+	// Deadline is the earliest time of the effect, or zero if the source gives none.
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Detail is text from the cloud or the host. Treat it as untrusted.
+	Detail string `json:"detail,omitempty"`
+	// BootID is the boot on which the notice was last seen.
+	BootID string `json:"bootID,omitempty"`
+	// SeenAt is when the agent first saw the notice.
+	SeenAt time.Time `json:"seenAt,omitzero"`
+}
