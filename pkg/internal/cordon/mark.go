@@ -1,0 +1,75 @@
+package cordon
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/node-herald/node-herald/pkg/api/notice"
+)
+
+// The annotations with which autoscalers are told to leave a node alone.
+const (
+	AnnotationScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	AnnotationDoNotDisrupt      = "karpenter.sh/do-not-disrupt"
+)
+
+// Mark is something on a Node that several parties may want at once.
+type Mark struct {
+	holdersKey string
+	isSet      func(*corev1.Node) bool
+	set, unset func(*corev1.Node)
+}
+
+// The marks.
+var (
+	// Unschedulable is the cordon itself.
+	Unschedulable = &Mark{
+		holdersKey: notice.AnnotationCordonHolders,
+		isSet:      func(node *corev1.Node) bool { return node.Spec.Unschedulable },
+		set:        func(node *corev1.Node) { node.Spec.Unschedulable = true },
+		unset:      func(node *corev1.Node) { node.Spec.Unschedulable = false },
+	}
+	// LoadBalancerExclusion takes the node out of external load balancers.
+	LoadBalancerExclusion = &Mark{
+		holdersKey: notice.AnnotationLoadBalancerHolders,
+		isSet: func(node *corev1.Node) bool {
+			return metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers)
+		},
+		set: func(node *corev1.Node) {
+			metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
+		},
+		unset: func(node *corev1.Node) { delete(node.Labels, corev1.LabelNodeExcludeBalancers) },
+	}
+	// ScaleDownDisabled keeps cluster-autoscaler from removing the node.
+	ScaleDownDisabled = annotationMark(notice.AnnotationScaleDownHolders, AnnotationScaleDownDisabled)
+	// DoNotDisrupt keeps Karpenter from removing the node.
+	DoNotDisrupt = annotationMark(notice.AnnotationDoNotDisruptHolders, AnnotationDoNotDisrupt)
+	// QueuedTaint steers new pods away. A node may not taint itself, so it is not for the agent.
+	QueuedTaint = &Mark{
+		holdersKey: notice.AnnotationQueuedHolders,
+		isSet:      func(node *corev1.Node) bool { return slices.ContainsFunc(node.Spec.Taints, isQueuedTaint) },
+		set: func(node *corev1.Node) {
+			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: notice.TaintQueued, Effect: corev1.TaintEffectPreferNoSchedule})
+		},
+		unset: func(node *corev1.Node) { node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isQueuedTaint) },
+	}
+)
+
+// Marks lists every mark.
+func Marks() []*Mark {
+	return []*Mark{Unschedulable, LoadBalancerExclusion, ScaleDownDisabled, DoNotDisrupt, QueuedTaint}
+}
+
+// annotationMark counts any value as set, so that somebody else's is never overwritten.
+func annotationMark(holdersKey, key string) *Mark {
+	return &Mark{
+		holdersKey: holdersKey,
+		isSet:      func(node *corev1.Node) bool { return metav1.HasAnnotation(node.ObjectMeta, key) },
+		set:        func(node *corev1.Node) { metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, "true") },
+		unset:      func(node *corev1.Node) { delete(node.Annotations, key) },
+	}
+}
+
+func isQueuedTaint(taint corev1.Taint) bool { return taint.Key == notice.TaintQueued }
