@@ -8,6 +8,9 @@ STATIC := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 PKG ?= ./...
 TESTFLAGS ?=
 
+GENERATED := manifests/crds/*.yaml pkg/api/v1alpha1/zz_generated.deepcopy.go
+
+.PHONY: generate check-generated
 .PHONY: help build test vet lint demo bench clean
 
 help: ## List the targets
@@ -32,6 +35,13 @@ demo: ## Show node-herald at work on a local control plane
 
 bench: ## Measure the built binaries against a real API server
 	@$(STATIC) go run ./test/bench $(BENCHFLAGS)
+
+generate: ## Regenerate the CRDs and deep-copy code from pkg/api
+	go tool -modfile=test/tools/go.mod controller-gen object crd paths=./pkg/api/v1alpha1 output:crd:dir=manifests/crds
+
+check-generated: ## Fail if the generated files are not what pkg/api yields
+	@before=$$(cat $(GENERATED) | cksum) && $(MAKE) --no-print-directory generate && \
+	  [ "$$before" = "$$(cat $(GENERATED) | cksum)" ] || { echo "generated files were out of date: commit what make generate wrote" >&2; exit 1; }
 
 clean: ## Remove what was built
 	rm -rf bin dist

@@ -1,0 +1,5 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - nodeherald.io_nodeupgrades.yaml
+  - nodeherald.io_upgradeplans.yaml

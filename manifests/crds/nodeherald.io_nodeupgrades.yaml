@@ -1,0 +1,295 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: nodeupgrades.nodeherald.io
+spec:
+  group: nodeherald.io
+  names:
+    categories:
+    - herald
+    kind: NodeUpgrade
+    listKind: NodeUpgradeList
+    plural: nodeupgrades
+    singular: nodeupgrade
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.planName
+      name: Plan
+      priority: 1
+      type: string
+    - jsonPath: .spec.nodeName
+      name: Node
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .status.currentVersion
+      name: Current
+      type: string
+    - jsonPath: .status.targetVersion
+      name: Target
+      type: string
+    - jsonPath: .status.lastUpdatedAt
+      name: Updated
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: NodeUpgrade records one plan's progress on one node. The controller
+          creates and deletes it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: NodeUpgradeSpec names the plan and the node, and holds an
+              operator's wishes for that node.
+            properties:
+              nodeName:
+                maxLength: 253
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: cannot be changed
+                  rule: self == oldSelf
+              planName:
+                maxLength: 63
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: cannot be changed
+                  rule: self == oldSelf
+              retryNonce:
+                description: RetryNonce retries the node, once, when it changes after
+                  a failure.
+                maxLength: 253
+                type: string
+            required:
+            - nodeName
+            - planName
+            type: object
+          status:
+            description: NodeUpgradeStatus is all that the controller remembers about
+              the plan and the node.
+            properties:
+              attempt:
+                description: Attempt is the version hop that is under way, or that
+                  failed.
+                properties:
+                  admitted:
+                    description: Admitted says that the attempt may take the node
+                      out.
+                    type: boolean
+                  bootID:
+                    description: BootID is the boot on which the node was last known
+                      to be.
+                    type: string
+                  deadline:
+                    description: Deadline ends the current wait.
+                    format: date-time
+                    type: string
+                  nonce:
+                    description: Nonce is the open question to the agent.
+                    type: string
+                  notBefore:
+                    description: NotBefore is when a node that stood aside is tried
+                      again.
+                    format: date-time
+                    type: string
+                  rebooted:
+                    description: Rebooted says that the attempt has had its one reboot.
+                    type: boolean
+                  result:
+                    description: Result is set once only the return to service is
+                      left.
+                    type: string
+                  revision:
+                    description: Revision is a digest of the plan's revision, version
+                      and steps when the attempt began.
+                    type: string
+                  step:
+                    description: Step is the latest step.
+                    properties:
+                      created:
+                        description: Created says that the pod has existed, and so
+                          is never created again.
+                        type: boolean
+                      name:
+                        description: StepName is the value of a step pod's label nodeherald.io/step.
+                        type: string
+                      pod:
+                        description: Pod is the pod's name, in the controller's namespace.
+                        type: string
+                      startedAt:
+                        description: StartedAt is when the pod is due to be created.
+                        format: date-time
+                        type: string
+                      succeeded:
+                        description: Succeeded says that the step is over.
+                        type: boolean
+                      try:
+                        description: Try counts from 1.
+                        format: int32
+                        type: integer
+                    type: object
+                  trigger:
+                    description: Trigger is what made the node due.
+                    enum:
+                    - Revision
+                    - UpgradePending
+                    type: string
+                  version:
+                    description: Version is what the node must report after this hop.
+                    type: string
+                  waitingSince:
+                    description: WaitingSince orders the queue.
+                    format: date-time
+                    type: string
+                type: object
+              attempts:
+                description: Attempts counts the attempts so far. The current one
+                  has this number.
+                format: int32
+                type: integer
+              claim:
+                description: Claim is present while no other plan may work on the
+                  node.
+                properties:
+                  controlPlane:
+                    description: ControlPlane says that it was a control-plane node
+                      when it got the slot.
+                    type: boolean
+                  cordonedAt:
+                    description: CordonedAt is when the node was taken out of service.
+                    format: date-time
+                    type: string
+                  disrupted:
+                    description: Disrupted says that an apply step or a reboot has
+                      begun.
+                    type: boolean
+                  keptOut:
+                    description: KeptOut says that the node failed, and that the plan
+                      keeps such nodes cordoned.
+                    type: boolean
+                  reboot:
+                    description: Reboot is set while a reboot that we asked for may
+                      still happen.
+                    properties:
+                      bootID:
+                        description: BootID is the boot that is to end.
+                        type: string
+                      until:
+                        description: Until is when the reboot is no longer expected.
+                        format: date-time
+                        type: string
+                    type: object
+                  releaseWaitsFor:
+                    description: ReleaseWaitsFor says why a node that the plan is
+                      done with is not back yet.
+                    type: string
+                  slot:
+                    description: Slot says that the node counts against maxUnavailable.
+                    type: boolean
+                type: object
+              completedAt:
+                description: CompletedAt is when it completed them.
+                format: date-time
+                type: string
+              completedRevision:
+                description: CompletedRevision is a digest of the revision, version
+                  and steps that the node last completed.
+                type: string
+              currentVersion:
+                description: CurrentVersion is what the node reports.
+                type: string
+              lastUpdatedAt:
+                description: LastUpdatedAt is when this status last changed.
+                format: date-time
+                type: string
+              message:
+                description: Message says the same in full, and what to do next.
+                type: string
+              nodeUID:
+                description: NodeUID tells the node from a later one of the same name.
+                type: string
+              observedPlanGeneration:
+                description: ObservedPlanGeneration is the plan's generation when
+                  this status was last written.
+                format: int64
+                type: integer
+              observedPlanRetryNonce:
+                description: ObservedPlanRetryNonce is the plan's retryNonce when
+                  the attempt began or failed.
+                type: string
+              observedRetryNonce:
+                description: ObservedRetryNonce is the last spec.retryNonce that the
+                  controller has seen.
+                type: string
+              phase:
+                description: Phase is how far a node has come.
+                enum:
+                - Pending
+                - Preparing
+                - Queued
+                - Draining
+                - Applying
+                - Rebooting
+                - Verifying
+                - Completed
+                - Failed
+                type: string
+              phaseStartedAt:
+                description: PhaseStartedAt is when the phase last changed.
+                format: date-time
+                type: string
+              plannedPath:
+                description: PlannedPath lists the versions that were still to install
+                  when the run began, the target included.
+                items:
+                  type: string
+                type: array
+              reason:
+                description: Reason says in a word what the node waits for, or how
+                  it ended.
+                type: string
+              returnedAt:
+                description: ReturnedAt is when the node last returned to service
+                  after an apply step or a reboot.
+                format: date-time
+                type: string
+              targetVersion:
+                description: TargetVersion is where the run ends.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

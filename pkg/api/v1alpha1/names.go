@@ -1,0 +1,128 @@
+package v1alpha1
+
+// Keys on plans, NodeUpgrades and step pods.
+const (
+	// AnnotationPaused pauses a plan, with any value but "false".
+	AnnotationPaused = "nodeherald.io/paused"
+	// LabelPlan holds the plan's name, on NodeUpgrades and step pods.
+	LabelPlan = "nodeherald.io/plan"
+	// LabelAdmitted is on every NodeUpgrade that has a claim or has failed with one.
+	LabelAdmitted = "nodeherald.io/admitted"
+	// LabelNodeUpgrade holds a digest of the NodeUpgrade's name, on step pods.
+	LabelNodeUpgrade = "nodeherald.io/node-upgrade"
+	// LabelAttempt holds the attempt's number, on step pods.
+	LabelAttempt = "nodeherald.io/attempt"
+	// Finalizer keeps a NodeUpgrade until what it did to its node is undone.
+	Finalizer = "nodeherald.io/release-node"
+)
+
+// The environment of a step.
+const (
+	EnvNodeName = "NODE_NAME"
+	EnvPlanName = "HERALD_PLAN"
+	EnvStepName = "HERALD_STEP"
+	// EnvVersion holds the hop's version, and is empty if the plan has none.
+	EnvVersion = "HERALD_VERSION"
+	// EnvTargetVersion holds the version at the end of the path.
+	EnvTargetVersion = "HERALD_TARGET_VERSION"
+)
+
+// DefaultNamespace is where node-herald is installed.
+const DefaultNamespace = "node-herald"
+
+// DefaultControllerPort serves the controller's /metrics, /healthz and /readyz.
+const DefaultControllerPort = 9735
+
+// The conditions of a plan.
+const (
+	// ConditionReady is True when every node is Completed.
+	ConditionReady = "Ready"
+	// ConditionProgressing is True while there is work that will go on by itself.
+	ConditionProgressing = "Progressing"
+	// ConditionStalled is True when the rollout needs an operator.
+	ConditionStalled = "Stalled"
+	// ConditionChannelResolved says whether the last look-up of the channel worked.
+	ConditionChannelResolved = "ChannelResolved"
+)
+
+// Reason says in one CamelCase word why a node or a plan is where it is.
+type Reason string
+
+// Reasons of a Completed node.
+const (
+	ReasonSucceeded        Reason = "Succeeded"
+	ReasonNothingToDo      Reason = "NothingToDo"
+	ReasonAlreadyAtVersion Reason = "AlreadyAtVersion"
+)
+
+// Reasons of a node that is being worked on.
+const (
+	ReasonAdmitted           Reason = "Admitted"
+	ReasonAwaitingAgent      Reason = "AwaitingAgent"
+	ReasonStepRunning        Reason = "StepRunning"
+	ReasonStepNotStarted     Reason = "StepNotStarted"
+	ReasonDrainDelay         Reason = "DrainDelay"
+	ReasonEvicting           Reason = "Evicting"
+	ReasonDrainBlocked       Reason = "DrainBlocked"
+	ReasonAwaitingReboot     Reason = "AwaitingReboot"
+	ReasonAwaitingVersion    Reason = "AwaitingVersion"
+	ReasonReturningToService Reason = "ReturningToService"
+)
+
+// Reasons of a node that is held back.
+const (
+	ReasonDue                  Reason = "Due"
+	ReasonWaitingForSlot       Reason = "WaitingForSlot"
+	ReasonWaitingToPrepare     Reason = "WaitingToPrepare"
+	ReasonNodeNotReady         Reason = "NodeNotReady"
+	ReasonNodeTerminating      Reason = "NodeTerminating"
+	ReasonNodeBusy             Reason = "NodeBusy"
+	ReasonConditionUnknown     Reason = "ConditionUnknown"
+	ReasonVersionUnknown       Reason = "VersionUnknown"
+	ReasonCatalogGap           Reason = "CatalogGap"
+	ReasonInvalidPlan          Reason = "InvalidPlan"
+	ReasonPlanConflict         Reason = "PlanConflict"
+	ReasonPaused               Reason = "Paused"
+	ReasonHeld                 Reason = "Held"
+	ReasonHalted               Reason = "Halted"
+	ReasonControlPlaneFirst    Reason = "ControlPlaneFirst"
+	ReasonControlPlaneBusy     Reason = "ControlPlaneBusy"
+	ReasonVersionSkew          Reason = "VersionSkew"
+	ReasonWaitingForDependency Reason = "WaitingForDependency"
+	ReasonChannelUnresolved    Reason = "ChannelUnresolved"
+	ReasonOutsideWindow        Reason = "OutsideWindow"
+	ReasonWaitingForZone       Reason = "WaitingForZone"
+	ReasonSoaking              Reason = "Soaking"
+	ReasonBlockingPod          Reason = "BlockingPod"
+	ReasonAlertsFiring         Reason = "AlertsFiring"
+	ReasonTooManyNotReady      Reason = "TooManyNotReady"
+	ReasonGateUnreadable       Reason = "GateUnreadable"
+	ReasonMachineUnprotected   Reason = "MachineUnprotected"
+)
+
+// Reasons of a Failed node. A node that only stands aside has one of the first two, or ReasonConditionUnknown.
+const (
+	ReasonDrainTimeout      Reason = "DrainTimeout"
+	ReasonAgentUnresponsive Reason = "AgentUnresponsive"
+	ReasonStepFailed        Reason = "StepFailed"
+	ReasonStepTimeout       Reason = "StepTimeout"
+	ReasonStepInterrupted   Reason = "StepInterrupted"
+	ReasonUnexpectedReboot  Reason = "UnexpectedReboot"
+	ReasonRebootFailed      Reason = "RebootFailed"
+	ReasonRebootTimeout     Reason = "RebootTimeout"
+	ReasonStillPending      Reason = "StillPending"
+	ReasonVersionMismatch   Reason = "VersionMismatch"
+	ReasonNodeVanished      Reason = "NodeVanished"
+)
+
+// Reasons of a plan's conditions and Events, beside those of its nodes.
+const (
+	ReasonUpToDate        Reason = "UpToDate"
+	ReasonNoNodes         Reason = "NoNodes"
+	ReasonRollingOut      Reason = "RollingOut"
+	ReasonNodesFailed     Reason = "NodesFailed"
+	ReasonDependencyCycle Reason = "DependencyCycle"
+	ReasonResolved        Reason = "Resolved"
+	ReasonLookupFailed    Reason = "LookupFailed"
+	ReasonPlanWarning     Reason = "PlanWarning"
+)

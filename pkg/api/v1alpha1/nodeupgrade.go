@@ -1,0 +1,180 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// NodeUpgrade records one plan's progress on one node. The controller creates and deletes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=herald
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Plan,type=string,JSONPath=`.spec.planName`,priority=1
+// +kubebuilder:printcolumn:name=Node,type=string,JSONPath=`.spec.nodeName`
+// +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.reason`
+// +kubebuilder:printcolumn:name=Current,type=string,JSONPath=`.status.currentVersion`
+// +kubebuilder:printcolumn:name=Target,type=string,JSONPath=`.status.targetVersion`
+// +kubebuilder:printcolumn:name=Updated,type=date,JSONPath=`.status.lastUpdatedAt`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`,priority=1
+type NodeUpgrade struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec   NodeUpgradeSpec   `json:"spec"`
+	Status NodeUpgradeStatus `json:"status,omitzero"`
+}
+
+// NodeUpgradeList is a list of NodeUpgrades.
+//
+// +kubebuilder:object:root=true
+type NodeUpgradeList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NodeUpgrade `json:"items"`
+}
+
+// NodeUpgradeSpec names the plan and the node, and holds an operator's wishes for that node.
+type NodeUpgradeSpec struct {
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed"
+	PlanName string `json:"planName"`
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be changed"
+	NodeName string `json:"nodeName"`
+	// RetryNonce retries the node, once, when it changes after a failure.
+	// +kubebuilder:validation:MaxLength=253
+	RetryNonce string `json:"retryNonce,omitempty"`
+}
+
+// Phase is how far a node has come.
+//
+// +kubebuilder:validation:Enum=Pending;Preparing;Queued;Draining;Applying;Rebooting;Verifying;Completed;Failed
+type Phase string
+
+// The phases, in order.
+const (
+	PhasePending   Phase = "Pending"
+	PhasePreparing Phase = "Preparing"
+	PhaseQueued    Phase = "Queued"
+	PhaseDraining  Phase = "Draining"
+	PhaseApplying  Phase = "Applying"
+	PhaseRebooting Phase = "Rebooting"
+	PhaseVerifying Phase = "Verifying"
+	PhaseCompleted Phase = "Completed"
+	PhaseFailed    Phase = "Failed"
+)
+
+// NodeUpgradeStatus is all that the controller remembers about the plan and the node.
+type NodeUpgradeStatus struct {
+	Phase Phase `json:"phase,omitempty"`
+	// Reason says in a word what the node waits for, or how it ended.
+	Reason Reason `json:"reason,omitempty"`
+	// Message says the same in full, and what to do next.
+	Message string `json:"message,omitempty"`
+	// CurrentVersion is what the node reports.
+	CurrentVersion string `json:"currentVersion,omitempty"`
+	// TargetVersion is where the run ends.
+	TargetVersion string `json:"targetVersion,omitempty"`
+	// PlannedPath lists the versions that were still to install when the run began, the target included.
+	PlannedPath []string `json:"plannedPath,omitempty"`
+	// ObservedRetryNonce is the last spec.retryNonce that the controller has seen.
+	ObservedRetryNonce string `json:"observedRetryNonce,omitempty"`
+	// ObservedPlanRetryNonce is the plan's retryNonce when the attempt began or failed.
+	ObservedPlanRetryNonce string `json:"observedPlanRetryNonce,omitempty"`
+	// ObservedPlanGeneration is the plan's generation when this status was last written.
+	ObservedPlanGeneration int64 `json:"observedPlanGeneration,omitempty"`
+	// LastUpdatedAt is when this status last changed.
+	LastUpdatedAt *metav1.Time `json:"lastUpdatedAt,omitempty"`
+	// PhaseStartedAt is when the phase last changed.
+	PhaseStartedAt *metav1.MicroTime `json:"phaseStartedAt,omitempty"`
+	// NodeUID tells the node from a later one of the same name.
+	NodeUID types.UID `json:"nodeUID,omitempty"`
+	// CompletedRevision is a digest of the revision, version and steps that the node last completed.
+	CompletedRevision string `json:"completedRevision,omitempty"`
+	// CompletedAt is when it completed them.
+	CompletedAt *metav1.MicroTime `json:"completedAt,omitempty"`
+	// ReturnedAt is when the node last returned to service after an apply step or a reboot.
+	ReturnedAt *metav1.MicroTime `json:"returnedAt,omitempty"`
+	// Attempts counts the attempts so far. The current one has this number.
+	Attempts int32 `json:"attempts,omitempty"`
+	// Attempt is the version hop that is under way, or that failed.
+	Attempt *Attempt `json:"attempt,omitempty"`
+	// Claim is present while no other plan may work on the node.
+	Claim *Claim `json:"claim,omitempty"`
+}
+
+// Attempt is one version hop on one node.
+type Attempt struct {
+	// Trigger is what made the node due.
+	Trigger Trigger `json:"trigger,omitempty"`
+	// Revision is a digest of the plan's revision, version and steps when the attempt began.
+	Revision string `json:"revision,omitempty"`
+	// Version is what the node must report after this hop.
+	Version string `json:"version,omitempty"`
+	// WaitingSince orders the queue.
+	WaitingSince metav1.MicroTime `json:"waitingSince,omitzero"`
+	// NotBefore is when a node that stood aside is tried again.
+	NotBefore *metav1.MicroTime `json:"notBefore,omitempty"`
+	// Admitted says that the attempt may take the node out.
+	Admitted bool `json:"admitted,omitempty"`
+	// BootID is the boot on which the node was last known to be.
+	BootID string `json:"bootID,omitempty"`
+	// Rebooted says that the attempt has had its one reboot.
+	Rebooted bool `json:"rebooted,omitempty"`
+	// Deadline ends the current wait.
+	Deadline *metav1.MicroTime `json:"deadline,omitempty"`
+	// Nonce is the open question to the agent.
+	Nonce string `json:"nonce,omitempty"`
+	// Step is the latest step.
+	Step *StepStatus `json:"step,omitempty"`
+	// Result is set once only the return to service is left.
+	Result Reason `json:"result,omitempty"`
+}
+
+// StepStatus is one try of one step.
+type StepStatus struct {
+	Name StepName `json:"name,omitempty"`
+	// Try counts from 1.
+	Try int32 `json:"try,omitempty"`
+	// Pod is the pod's name, in the controller's namespace.
+	Pod string `json:"pod,omitempty"`
+	// StartedAt is when the pod is due to be created.
+	StartedAt metav1.MicroTime `json:"startedAt,omitzero"`
+	// Created says that the pod has existed, and so is never created again.
+	Created bool `json:"created,omitempty"`
+	// Succeeded says that the step is over.
+	Succeeded bool `json:"succeeded,omitempty"`
+}
+
+// Claim is a plan's hold on a node. It outlasts the attempt until the node is safely back.
+type Claim struct {
+	// Slot says that the node counts against maxUnavailable.
+	Slot bool `json:"slot,omitempty"`
+	// ControlPlane says that it was a control-plane node when it got the slot.
+	ControlPlane bool `json:"controlPlane,omitempty"`
+	// CordonedAt is when the node was taken out of service.
+	CordonedAt *metav1.MicroTime `json:"cordonedAt,omitempty"`
+	// Disrupted says that an apply step or a reboot has begun.
+	Disrupted bool `json:"disrupted,omitempty"`
+	// Reboot is set while a reboot that we asked for may still happen.
+	Reboot *ExpectedReboot `json:"reboot,omitempty"`
+	// KeptOut says that the node failed, and that the plan keeps such nodes cordoned.
+	KeptOut bool `json:"keptOut,omitempty"`
+	// ReleaseWaitsFor says why a node that the plan is done with is not back yet.
+	ReleaseWaitsFor string `json:"releaseWaitsFor,omitempty"`
+}
+
+// ExpectedReboot is a reboot that was asked for.
+type ExpectedReboot struct {
+	// BootID is the boot that is to end.
+	BootID string `json:"bootID,omitempty"`
+	// Until is when the reboot is no longer expected.
+	Until metav1.MicroTime `json:"until,omitzero"`
+}

@@ -1,0 +1,23 @@
+// Package v1alpha1 defines UpgradePlan and NodeUpgrade, and the names that go
+// with them. Every name here is permanent.
+//
+// +kubebuilder:object:generate=true
+// +kubebuilder:validation:Optional
+// +groupName=nodeherald.io
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the API group and version of both kinds.
+var GroupVersion = schema.GroupVersion{Group: "nodeherald.io", Version: "v1alpha1"}
+
+// AddToScheme registers both kinds.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion, &UpgradePlan{}, &UpgradePlanList{}, &NodeUpgrade{}, &NodeUpgradeList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}

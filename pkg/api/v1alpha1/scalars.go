@@ -1,0 +1,54 @@
+package v1alpha1
+
+import (
+	"time"
+)
+
+// Duration is a length of time such as 90s, 15m or 1h30m. It is kept as written,
+// so that a GitOps tool sees no drift.
+//
+// +kubebuilder:validation:MaxLength=32
+// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h)){1,4}$`
+type Duration string
+
+// Or returns the duration, or fallback if it is absent or unreadable.
+func (d *Duration) Or(fallback time.Duration) time.Duration {
+	if d == nil {
+		return fallback
+	}
+	parsed, err := time.ParseDuration(string(*d))
+	if err != nil {
+		return fallback
+	}
+	return parsed
+}
+
+// Version is numbers with dots between, with an optional v before and a suffix after, such as v1.34.3+k3s1.
+//
+// +kubebuilder:validation:MaxLength=64
+// +kubebuilder:validation:Pattern=`^v?[0-9]+(\.[0-9]+)*([-+][0-9A-Za-z.+-]+)?$`
+type Version string
+
+// Image names a container image.
+//
+// +kubebuilder:validation:MaxLength=512
+// +kubebuilder:validation:Pattern=`^\S+$`
+type Image string
+
+// URL is an http or https URL.
+//
+// +kubebuilder:validation:MaxLength=2048
+// +kubebuilder:validation:XValidation:rule="isURL(self) && url(self).getScheme() in ['http', 'https'] && url(self).getHostname() != ”",message="must be an http or https URL"
+type URL string
+
+// ObjectName is the name of a Kubernetes object.
+//
+// +kubebuilder:validation:MaxLength=253
+// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+type ObjectName string
+
+// SecretName names a Secret in the controller's namespace.
+type SecretName struct {
+	// +required
+	Name ObjectName `json:"name"`
+}

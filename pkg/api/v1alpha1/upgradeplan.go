@@ -1,0 +1,189 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// UpgradePlan takes the nodes that it selects through an upgrade and a reboot,
+// a few at a time. Whoever can create one is root on those nodes.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=herald
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="the name is used as a label value, so it may have at most 63 characters"
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Nodes,type=integer,JSONPath=`.status.nodes`
+// +kubebuilder:printcolumn:name=Completed,type=integer,JSONPath=`.status.completed`
+// +kubebuilder:printcolumn:name=Active,type=integer,JSONPath=`.status.active`
+// +kubebuilder:printcolumn:name=Failed,type=integer,JSONPath=`.status.failed`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`,priority=1
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type UpgradePlan struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec UpgradePlanSpec `json:"spec"`
+	// +kubebuilder:default={"observedGeneration":-1}
+	Status UpgradePlanStatus `json:"status,omitzero"`
+}
+
+// UpgradePlanList is a list of plans.
+//
+// +kubebuilder:object:root=true
+type UpgradePlanList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []UpgradePlan `json:"items"`
+}
+
+// UpgradePlanSpec says which nodes to upgrade, how, and how fast.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.catalog) || has(self.version)",message="a catalog needs a version to lead to",fieldPath=".catalog"
+// +kubebuilder:validation:XValidation:rule="!(has(self.reboot) && has(self.reboot.policy) && self.reboot.policy == 'Never') || (has(self.steps) && !(has(self.triggers) && 'UpgradePending' in self.triggers))",message="Never needs steps, and cannot go with the trigger UpgradePending, whose run is a reboot",fieldPath=".reboot.policy"
+type UpgradePlanSpec struct {
+	// NodeSelector picks the plan's nodes. An empty selector picks all.
+	// +required
+	NodeSelector metav1.LabelSelector `json:"nodeSelector"`
+	// Triggers say what makes a node due. The default is Revision with steps, and UpgradePending without.
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=2
+	Triggers []Trigger `json:"triggers,omitempty"`
+	// Revision is opaque. Change it to run the steps again.
+	// +kubebuilder:validation:MaxLength=253
+	Revision string `json:"revision,omitempty"`
+	// Version is what each node must report afterwards. A node at or above it is left alone.
+	Version Version `json:"version,omitempty"`
+	// VersionSource says where a node reports its version.
+	// +kubebuilder:default=Kubelet
+	VersionSource VersionSource `json:"versionSource,omitempty"`
+	// Catalog lists the releases through which the version is reached, one minor version at a time.
+	// +listType=map
+	// +listMapKey=version
+	// +kubebuilder:validation:MaxItems=256
+	Catalog []Release `json:"catalog,omitempty"`
+	// Steps run as privileged pods on each node.
+	Steps *Steps `json:"steps,omitempty"`
+	// ServiceAccountName, in the controller's namespace, gives the steps a token. They have none otherwise.
+	ServiceAccountName ObjectName `json:"serviceAccountName,omitempty"`
+	// ImagePullSecrets, in the controller's namespace, are for the steps and the reboot pod.
+	// +kubebuilder:validation:MaxItems=16
+	ImagePullSecrets []SecretName `json:"imagePullSecrets,omitempty"`
+	// Reboot says whether and how a node is rebooted.
+	// +kubebuilder:default={}
+	Reboot Reboot `json:"reboot,omitzero"`
+	// Drain says how a node is taken out of service.
+	// +kubebuilder:default={}
+	Drain Drain `json:"drain,omitzero"`
+	// MaxUnavailable is how many of the plan's nodes may be out at once, by any
+	// plan's hand. A percentage is rounded down, to no less than 1.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 100000 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number from 1 to 100000, or a percentage from 1% to 100%"
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+	// MaxFailures is how many failed nodes halt the rollout.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	MaxFailures int32 `json:"maxFailures,omitempty"`
+	// Paused starts nothing new. A node that is already out finishes.
+	Paused bool `json:"paused,omitempty"`
+	// RetryNonce retries every failed node, once, when it changes.
+	// +kubebuilder:validation:MaxLength=253
+	RetryNonce string `json:"retryNonce,omitempty"`
+	// OnSuccess is applied to each node that succeeded.
+	OnSuccess OnSuccess `json:"onSuccess,omitzero"`
+	// OnFailure says what becomes of a node that failed.
+	OnFailure OnFailure `json:"onFailure,omitzero"`
+}
+
+// Trigger is what makes a node due.
+//
+// +kubebuilder:validation:Enum=Revision;UpgradePending
+type Trigger string
+
+// The triggers.
+const (
+	// TriggerRevision runs the steps on a node that has not completed them as they now stand.
+	TriggerRevision Trigger = "Revision"
+	// TriggerUpgradePending reboots a node whose UpgradePending condition is True.
+	TriggerUpgradePending Trigger = "UpgradePending"
+)
+
+// VersionSource is a field of a Node's status.nodeInfo.
+//
+// +kubebuilder:validation:Enum=Kubelet;OS
+type VersionSource string
+
+// The version sources.
+const (
+	// VersionSourceKubelet is kubeletVersion.
+	VersionSourceKubelet VersionSource = "Kubelet"
+	// VersionSourceOS is the first version in osImage.
+	VersionSourceOS VersionSource = "OS"
+)
+
+// Release is an entry of a catalog.
+type Release struct {
+	// +required
+	Version Version `json:"version"`
+	// Image replaces, for this hop, the image of the apply step (else of the
+	// prepare step), and of any other step that names the same image.
+	Image Image `json:"image,omitempty"`
+}
+
+// OnSuccess is applied to each node that succeeded.
+type OnSuccess struct {
+	// Labels are set on the Node, and stay when the plan is deleted.
+	// +kubebuilder:validation:MaxProperties=32
+	Labels map[string]string `json:"labels,omitempty"`
+}
+
+// OnFailure says what becomes of a node that failed.
+type OnFailure struct {
+	// KeepCordoned leaves the node out, and in its slot, until it succeeds or an operator uncordons it.
+	KeepCordoned bool `json:"keepCordoned,omitempty"`
+}
+
+// UpgradePlanStatus sums up the plan's NodeUpgrades.
+type UpgradePlanStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions are Ready, Progressing and Stalled.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Nodes is the sum of the next four counts. It leaves out nodes that are terminating.
+	Nodes int32 `json:"nodes"`
+	// Completed counts nodes with nothing left to do.
+	Completed int32 `json:"completed"`
+	// Active counts nodes that are being worked on.
+	Active int32 `json:"active"`
+	// Waiting counts nodes that are held back.
+	Waiting int32 `json:"waiting"`
+	// Failed counts nodes that need a retry.
+	Failed int32 `json:"failed"`
+	// Blockers say what holds nodes back.
+	// +listType=map
+	// +listMapKey=reason
+	Blockers []Blocker `json:"blockers,omitempty"`
+	// Warnings name what is allowed, but likely a mistake.
+	Warnings []string `json:"warnings,omitempty"`
+	// Version is the version that the plan leads to.
+	Version string `json:"version,omitempty"`
+}
+
+// Blocker is one reason for which nodes wait.
+type Blocker struct {
+	// +required
+	Reason Reason `json:"reason"`
+	// Nodes counts the nodes that wait for this reason.
+	Nodes int32 `json:"nodes"`
+	// Node is the first of them by name.
+	Node string `json:"node,omitempty"`
+	// Message is that node's message.
+	Message string `json:"message,omitempty"`
+}
