@@ -33,6 +33,10 @@ const (
 	ReasonSourceDisabled Reason = "SourceDisabled"
 )
 
+// ReasonConditionCleared is the reason of the Event for a condition that was removed.
+// Other Events about a condition carry its own reason.
+const ReasonConditionCleared Reason = "ConditionCleared"
+
 // Annotations on a Node.
 const (
 	// AnnotationNotices holds a Record.

@@ -38,6 +38,16 @@ const (
 	SourceHostUpgrade            Source = "host-upgrade"
 )
 
+// Sources lists every Source.
+func Sources() []Source {
+	return []Source{
+		SourceAWSSpot, SourceAWSRebalance, SourceAWSScheduledEvents, SourceAWSAutoScaling,
+		SourceGCPPreemption, SourceGCPMaintenance, SourceGCPUpcomingMaintenance, SourceGCPShutdown,
+		SourceAzureScheduledEvents,
+		SourceHostUpgrade,
+	}
+}
+
 // Reason says in one CamelCase word why a notice or a condition exists.
 type Reason string
 

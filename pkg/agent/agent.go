@@ -1,0 +1,50 @@
+// Package agent is the entry point of herald-agent.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+
+	"github.com/node-herald/node-herald/pkg/agent/internal/daemon"
+	"github.com/node-herald/node-herald/pkg/agent/internal/options"
+	"github.com/node-herald/node-herald/pkg/internal/version"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// Main runs herald-agent with the arguments that follow the program's name,
+// until ctx ends, and returns its exit status. It tunes the Go runtime, so it
+// wants a process of its own.
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	o, err := options.Parse(args, os.Getenv)
+	switch {
+	case err != nil:
+		fmt.Fprintf(stderr, "herald-agent: %v\nRun herald-agent --help for the flags.\n", err)
+		return exitUsage
+	case o.Help:
+		fmt.Fprint(stdout, options.Usage())
+		return 0
+	case o.Version:
+		fmt.Fprintln(stdout, "herald-agent", version.String())
+		return 0
+	}
+	tuneRuntime()
+	if err := daemon.Run(ctx, o, o.Logging.Logger(stderr)); err != nil {
+		fmt.Fprintf(stderr, "herald-agent: %v\n", err)
+		return exitFailure
+	}
+	return 0
+}
+
+func tuneRuntime() {
+	// The agent only waits. More threads would cost memory, and wake-ups on every poll.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
+	}
+}

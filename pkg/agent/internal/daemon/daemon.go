@@ -1,0 +1,192 @@
+// Package daemon wires the agent together: sources, then verdict, then Node.
+package daemon
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/node-herald/node-herald/pkg/agent/internal/credentials"
+	"github.com/node-herald/node-herald/pkg/agent/internal/kube"
+	"github.com/node-herald/node-herald/pkg/agent/internal/metrics"
+	"github.com/node-herald/node-herald/pkg/agent/internal/options"
+	"github.com/node-herald/node-herald/pkg/agent/internal/publish"
+	"github.com/node-herald/node-herald/pkg/agent/internal/source"
+	"github.com/node-herald/node-herald/pkg/agent/internal/verdict"
+	"github.com/node-herald/node-herald/pkg/agent/internal/wake"
+	"github.com/node-herald/node-herald/pkg/api/notice"
+	"github.com/node-herald/node-herald/pkg/internal/version"
+)
+
+const (
+	// Timers stand still in hibernation and ignore a change of the clock, so
+	// while a notice stands the time is looked at this often.
+	clockCheck = 10 * time.Second
+	// lastLookLimit is how long sources get to answer after SIGTERM, and
+	// shutdownLimit how long the whole of it may take.
+	lastLookLimit = 3 * time.Second
+	shutdownLimit = 10 * time.Second
+)
+
+// daemon's fields belong to the goroutine in Run, apart from view.
+type daemon struct {
+	options   *options.Options
+	log       logr.Logger
+	changed   wake.Signal
+	sources   *source.Set
+	node      *kube.Node
+	events    *kube.Recorder
+	publisher *publish.Publisher
+	metrics   *metrics.Metrics
+	view      atomic.Pointer[metrics.View]
+
+	cloud    cloudSources
+	recalled types.UID
+	boot     verdict.Boot
+	ledger   verdict.Ledger
+	asked    notice.Freshness
+}
+
+// Run reports until stop ends, then takes a last look. Only start-up can fail.
+func Run(stop context.Context, o *options.Options, log logr.Logger) error {
+	d, err := assemble(o, log)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
+	defer cancel()
+	address, err := d.serve(ctx)
+	if err != nil {
+		return err
+	}
+	log.Info("Started", "version", version.String(), "node", o.NodeName, "listen", address, "dryRun", o.DryRun)
+
+	d.startHostSources(ctx)
+	go d.node.Follow(ctx, log)
+	go d.events.Run(ctx)
+	go d.publisher.Run(ctx)
+	for pause := d.evaluate(ctx); d.changed.Wait(stop, pause); {
+		pause = d.evaluate(ctx)
+	}
+	d.takeLastLook(ctx)
+	return nil
+}
+
+func assemble(o *options.Options, log logr.Logger) (*daemon, error) {
+	d := &daemon{options: o, log: log, changed: wake.New()}
+	d.view.Store(&metrics.View{})
+	d.metrics = metrics.New(&d.view)
+	d.cloud.waitForNodeUntil = time.Now().Add(providerIDWait)
+	d.sources = source.NewSet(source.Options{
+		Log: log, Disabled: o.DisabledSources, MaxInterval: o.MaxPollInterval, Changed: d.changed, Observe: d.metrics.ObserveRead,
+	})
+
+	client, err := kube.NewClient(credentials.New(o.Kubeconfig, o.HostRoot), d.metrics.ObserveAPIError)
+	if err != nil {
+		return nil, err
+	}
+	if err := client.CheckCredentials(); err != nil {
+		return nil, err
+	}
+	wakePublisher := wake.New()
+	d.node = kube.NewNode(client, o.NodeName, d.changed, wakePublisher)
+	d.events = kube.NewRecorder(client, o.NodeName, log, d.changed)
+	d.publisher = publish.New(publish.Options{
+		Log: log, Node: d.node, Events: d.events, Wake: wakePublisher, Progress: d.changed, ObserveWrite: d.metrics.ObserveWrite,
+	})
+	return d, nil
+}
+
+// evaluate takes in whatever has changed, and returns how long the result holds.
+func (d *daemon) evaluate(ctx context.Context) time.Duration {
+	now := time.Now()
+	node, tried := d.node.Latest()
+	d.chooseCloud(ctx, node, tried, now)
+	d.recall(node)
+	d.readBoot(node, now)
+	d.askForFreshReads(node)
+
+	states := d.sources.States()
+	d.ledger = d.ledger.Advance(states, d.boot, now)
+	view := &metrics.View{
+		Sources: states, Notices: d.ledger.Notices,
+		Conditions: verdict.Decide(d.ledger.Notices, states, d.options.TerminatingLead, now),
+	}
+	if !d.options.DryRun {
+		d.publisher.Publish(publish.Report{NodeUID: d.recalled, Ledger: d.ledger, Conditions: view.Conditions, Freshness: d.freshness(states)})
+	}
+	logChanges(d.log, d.view.Swap(view), view)
+	return d.pause(now)
+}
+
+func (d *daemon) pause(now time.Time) time.Duration {
+	pause := time.Hour
+	if d.cloud.name == "" {
+		pause = d.cloud.waitForNodeUntil.Sub(now)
+	}
+	if next := d.ledger.NextChange(d.options.TerminatingLead, now); !next.IsZero() {
+		pause = min(pause, next.Sub(now), clockCheck)
+	}
+	return pause
+}
+
+// recall reads the Record once per Node: from then on this process knows better.
+func (d *daemon) recall(node *corev1.Node) {
+	if node == nil || node.UID == d.recalled {
+		return
+	}
+	record, err := notice.RecordOf(node)
+	if err != nil {
+		d.log.Error(err, "Replacing the record of notices")
+	}
+	d.ledger, d.recalled = d.ledger.Recall(record), node.UID
+}
+
+func (d *daemon) readBoot(node *corev1.Node, now time.Time) {
+	id, err := d.options.HostRoot.BootID()
+	if err != nil && node != nil {
+		id = node.Status.NodeInfo.BootID
+	}
+	if id == "" || id == d.boot.ID {
+		return
+	}
+	booted, err := d.options.HostRoot.BootTime()
+	if err != nil {
+		booted = now.UTC().Truncate(time.Second) // The agent starts soon after the host.
+	}
+	d.boot = verdict.Boot{ID: id, Time: booted}
+}
+
+// takeLastLook exists because a preemption and the shutdown arrive together.
+func (d *daemon) takeLastLook(ctx context.Context) {
+	d.log.Info("Stopping after a last look")
+	started := time.Now()
+	d.cloud.waitForNodeUntil = started
+	d.evaluate(ctx)
+	d.sources.Refresh(func(source.Spec) bool { return true })
+	for {
+		d.evaluate(ctx)
+		view := d.view.Load()
+		_, written := d.publisher.Written()
+		done := written && d.events.Idle()
+		if done && allFresh(view.Sources, func(source.State) bool { return true }) {
+			return
+		}
+		limit := lastLookLimit
+		if !written && len(view.Notices) > 0 {
+			limit = shutdownLimit
+		}
+		left := limit - time.Since(started)
+		if left <= 0 {
+			if limit == shutdownLimit {
+				d.log.Error(d.publisher.Problem(), "Stopping with a notice unwritten")
+			}
+			return
+		}
+		d.changed.Wait(ctx, left)
+	}
+}

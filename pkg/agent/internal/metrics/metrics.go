@@ -1,0 +1,149 @@
+// Package metrics exports what the agent sees and does.
+package metrics
+
+import (
+	"net/http"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/node-herald/node-herald/pkg/agent/internal/kube"
+	"github.com/node-herald/node-herald/pkg/agent/internal/source"
+	"github.com/node-herald/node-herald/pkg/agent/internal/verdict"
+	"github.com/node-herald/node-herald/pkg/api/notice"
+	"github.com/node-herald/node-herald/pkg/internal/version"
+)
+
+// View is what the agent currently holds true.
+type View struct {
+	Sources    source.States
+	Notices    []notice.Notice
+	Conditions verdict.Conditions
+}
+
+// Metrics is the agent's registry.
+type Metrics struct {
+	registry      *prometheus.Registry
+	sourceReads   *prometheus.CounterVec
+	sourceErrors  *prometheus.CounterVec
+	apiErrors     *prometheus.CounterVec
+	writeDuration *prometheus.HistogramVec
+}
+
+// New returns metrics whose gauges are read from view at each scrape.
+func New(view *atomic.Pointer[View]) *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(gauges{view}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	factory := promauto.With(registry)
+	factory.NewGauge(prometheus.GaugeOpts{
+		Name: "herald_build_info", Help: "Always 1. The labels say which build is running.",
+		ConstLabels: prometheus.Labels{"version": version.String(), "goversion": runtime.Version()},
+	}).Set(1)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	m := &Metrics{
+		registry:     registry,
+		sourceReads:  counter("herald_source_reads_total", "Reads of a source.", "source"),
+		sourceErrors: counter("herald_source_errors_total", "Reads of a source that failed, wholly or in part.", "source"),
+		apiErrors:    counter("herald_api_errors_total", "Requests to the API server that failed.", "operation"),
+		writeDuration: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "herald_notice_write_duration_seconds", Help: "Time from seeing a notice to having written it to the Node.",
+			Buckets: []float64{.01, .025, .1, .25, 1, 2.5, 10, 30},
+		}, []string{"source"}),
+	}
+	for _, operation := range kube.Operations() {
+		m.apiErrors.WithLabelValues(string(operation))
+	}
+	return m
+}
+
+// Handler serves the metrics uncompressed: a compressor holds more memory than it saves bytes.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 4})
+}
+
+// ObserveRead counts one read of a source.
+func (m *Metrics) ObserveRead(name notice.Source, ok bool) {
+	m.sourceReads.WithLabelValues(string(name)).Inc()
+	if errors := m.sourceErrors.WithLabelValues(string(name)); !ok {
+		errors.Inc()
+	}
+}
+
+// ObserveAPIError counts one failed request.
+func (m *Metrics) ObserveAPIError(operation kube.Operation) {
+	m.apiErrors.WithLabelValues(string(operation)).Inc()
+}
+
+// ObserveWrite records how long a notice took to reach the Node.
+func (m *Metrics) ObserveWrite(name notice.Source, took time.Duration) {
+	m.writeDuration.WithLabelValues(string(name)).Observe(took.Seconds())
+}
+
+var (
+	conditionDesc = prometheus.NewDesc("herald_condition",
+		"1 for a condition's current status and 0 for the others. An absent condition counts as false.", []string{"type", "status"}, nil)
+	sourceUpDesc = prometheus.NewDesc("herald_source_up",
+		"1 if the latest read of a source succeeded, else 0.", []string{"source"}, nil)
+	noticeLabels = []string{"source", "id", "effect", "reason"}
+	noticeDesc   = prometheus.NewDesc("herald_notice_seen_timestamp_seconds",
+		"When each current notice was first seen.", noticeLabels, nil)
+	deadlineDesc = prometheus.NewDesc("herald_notice_deadline_timestamp_seconds",
+		"The deadline of each current notice that has one.", noticeLabels, nil)
+)
+
+type gauges struct{ view *atomic.Pointer[View] }
+
+func (gauges) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{conditionDesc, sourceUpDesc, noticeDesc, deadlineDesc} {
+		out <- desc
+	}
+}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	view := g.view.Load()
+	for _, kind := range notice.ConditionTypes() {
+		current := statusOf(view.Conditions, kind)
+		for _, status := range []corev1.ConditionStatus{corev1.ConditionTrue, corev1.ConditionFalse, corev1.ConditionUnknown} {
+			gauge(conditionDesc, oneIf(status == current), string(kind), strings.ToLower(string(status)))
+		}
+	}
+	for name, state := range view.Sources {
+		gauge(sourceUpDesc, oneIf(state.Up), string(name))
+	}
+	for _, n := range view.Notices {
+		labels := []string{string(n.Source), n.ID, string(n.Effect), string(n.Reason)}
+		gauge(noticeDesc, float64(n.SeenAt.Unix()), labels...)
+		if !n.Deadline.IsZero() {
+			gauge(deadlineDesc, float64(n.Deadline.Unix()), labels...)
+		}
+	}
+}
+
+func statusOf(conditions verdict.Conditions, kind corev1.NodeConditionType) corev1.ConditionStatus {
+	if condition, present := conditions[kind]; present {
+		return condition.Status
+	}
+	if kind == notice.ConditionUpgradePending {
+		return corev1.ConditionUnknown
+	}
+	return corev1.ConditionFalse
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}

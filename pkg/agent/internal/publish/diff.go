@@ -1,0 +1,136 @@
+// Package publish is the single writer of the agent's conditions and annotations.
+package publish
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/node-herald/node-herald/pkg/agent/internal/verdict"
+	"github.com/node-herald/node-herald/pkg/api/notice"
+)
+
+// Report is what the Node should say.
+type Report struct {
+	// NodeUID is the Node whose Record the Ledger has recalled. No other is written to.
+	NodeUID    types.UID
+	Ledger     verdict.Ledger
+	Conditions verdict.Conditions
+	// Freshness is zero while there is no answer to give.
+	Freshness notice.Freshness
+}
+
+func (r Report) equal(other Report) bool {
+	return r.NodeUID == other.NodeUID && r.Freshness == other.Freshness && maps.Equal(r.Conditions, other.Conditions) &&
+		slices.Equal(r.Ledger.Notices, other.Ledger.Notices) && slices.Equal(r.Ledger.Ended, other.Ledger.Ended)
+}
+
+// change is one condition to set, or with a nil condition to remove.
+type change struct {
+	kind      corev1.NodeConditionType
+	condition *corev1.NodeCondition
+}
+
+// diff is the way from a Node to a Report.
+type diff struct {
+	changes []change
+	// annotations holds nil for one to remove.
+	annotations map[string]*string
+	owned       []corev1.NodeConditionType
+}
+
+func (d diff) empty() bool { return len(d.changes) == 0 && len(d.annotations) == 0 }
+
+// compare works out the diff. owned is what this process knows to be ours,
+// which matters when someone has wiped the Record.
+func compare(node *corev1.Node, report Report, owned []corev1.NodeConditionType, now time.Time) (diff, error) {
+	record, _ := notice.RecordOf(node) // An unreadable Record is replaced.
+	owned = slices.Concat(owned, record.Conditions)
+
+	d := diff{annotations: map[string]*string{}}
+	for _, kind := range notice.ConditionTypes() {
+		current := conditionOf(node, kind)
+		want, wanted := report.Conditions[kind]
+		ours := current != nil && isOurs(current, owned)
+		switch {
+		case current != nil && !ours && (!wanted || current.Status == corev1.ConditionTrue):
+			// Someone else's. Only one that denies a real notice is overwritten.
+		case wanted:
+			d.owned = append(d.owned, kind)
+			if next := toNodeCondition(kind, want, current, now); next != nil {
+				d.changes = append(d.changes, change{kind, next})
+			}
+		case ours && kind == notice.ConditionUpgradePending:
+			d.owned = append(d.owned, kind) // The host has yet to answer.
+		case ours:
+			d.changes = append(d.changes, change{kind, nil})
+		}
+	}
+
+	next := notice.Record{Version: notice.RecordVersion, Notices: report.Ledger.Notices, Ended: report.Ledger.Ended, Conditions: d.owned}
+	if err := annotate(d.annotations, node, notice.AnnotationNotices, next); err != nil {
+		return diff{}, err
+	}
+	nonce := node.Annotations[notice.AnnotationFreshnessRequest]
+	if _, replied := node.Annotations[notice.AnnotationFreshnessReply]; replied && nonce == "" {
+		d.annotations[notice.AnnotationFreshnessReply] = nil
+	}
+	if nonce != "" && nonce == report.Freshness.Nonce {
+		return d, annotate(d.annotations, node, notice.AnnotationFreshnessReply, report.Freshness)
+	}
+	return d, nil
+}
+
+func isOurs(condition *corev1.NodeCondition, owned []corev1.NodeConditionType) bool {
+	if condition.Type == notice.ConditionUpgradePending {
+		return true // A stale True that nobody clears would be a reboot loop.
+	}
+	// Gardener writes over ours, with a reason of its own, when it deletes the machine.
+	takenOver := condition.Type == notice.ConditionTerminating && condition.Status == corev1.ConditionTrue &&
+		condition.Reason != string(notice.ReasonTerminationRequested)
+	return slices.Contains(owned, condition.Type) && !takenOver
+}
+
+func conditionOf(node *corev1.Node, kind corev1.NodeConditionType) *corev1.NodeCondition {
+	for i := range node.Status.Conditions {
+		if node.Status.Conditions[i].Type == kind {
+			return &node.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// toNodeCondition returns nil if current already says what is wanted.
+func toNodeCondition(kind corev1.NodeConditionType, want verdict.Condition, current *corev1.NodeCondition, now time.Time) *corev1.NodeCondition {
+	next := &corev1.NodeCondition{
+		Type: kind, Status: want.Status, Reason: string(want.Reason), Message: want.Message,
+		LastHeartbeatTime: metav1.NewTime(now), LastTransitionTime: metav1.NewTime(now),
+	}
+	if current == nil || current.Status != next.Status {
+		return next
+	}
+	if current.Reason == next.Reason && current.Message == next.Message {
+		return nil
+	}
+	next.LastTransitionTime = current.LastTransitionTime
+	return next
+}
+
+func annotate[T notice.Record | notice.Freshness](annotations map[string]*string, node *corev1.Node, key string, value T) error {
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false) // Escapes would take six bytes each.
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	if next := strings.TrimSpace(encoded.String()); next != node.Annotations[key] {
+		annotations[key] = &next
+	}
+	return nil
+}

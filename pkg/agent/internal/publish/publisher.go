@@ -1,0 +1,198 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/node-herald/node-herald/pkg/agent/internal/kube"
+	"github.com/node-herald/node-herald/pkg/agent/internal/verdict"
+	"github.com/node-herald/node-herald/pkg/agent/internal/wake"
+	"github.com/node-herald/node-herald/pkg/api/notice"
+)
+
+// Repairs are spaced, so that two writers who disagree do not flood the API server.
+const repairSpacing = time.Second
+
+var errNoNode = errors.New("the Node is not known")
+
+// Options configures a Publisher.
+type Options struct {
+	Log    logr.Logger
+	Node   *kube.Node
+	Events *kube.Recorder
+	// Wake must be notified when the Node changes.
+	Wake wake.Signal
+	// Progress is notified when a Report is on the Node.
+	Progress wake.Signal
+	// ObserveWrite is told how long each new notice took to reach the Node.
+	ObserveWrite func(notice.Source, time.Duration)
+}
+
+// Publisher keeps the Node saying what the latest Report says.
+type Publisher struct {
+	Options
+
+	mu              sync.Mutex
+	wanted, written *Report
+	err             error
+
+	owned      []corev1.NodeConditionType
+	ownedOn    types.UID
+	lastRepair time.Time
+}
+
+// New returns a Publisher with nothing to say yet.
+func New(options Options) *Publisher { return &Publisher{Options: options} }
+
+// Publish replaces the Report. It does not wait.
+func (p *Publisher) Publish(report Report) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.wanted == nil || !p.wanted.equal(report) {
+		p.wanted = &report
+		p.Wake.Notify()
+	}
+}
+
+// Written returns the last Report that reached the Node, if any, and whether it is the latest.
+func (p *Publisher) Written() (report *Report, current bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.written, p.written == p.wanted
+}
+
+// Problem says why the last write failed, or is nil.
+func (p *Publisher) Problem() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.err
+}
+
+// Run writes until ctx ends.
+func (p *Publisher) Run(ctx context.Context) {
+	pause := time.Hour
+	for failures := 0; p.Wake.Wait(ctx, pause); {
+		p.mu.Lock()
+		report, written := p.wanted, p.written
+		p.mu.Unlock()
+		if report == nil {
+			continue
+		}
+		if pause = repairSpacing - time.Since(p.lastRepair); report == written && pause > 0 {
+			continue
+		}
+		pause = time.Hour
+
+		// A write that failed may have landed, so the cached Node proves nothing after one.
+		err := p.sync(ctx, report, written, failures > 0)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case errors.Is(err, errNoNode):
+			failures = 0
+			p.finish(written, nil)
+		case err != nil:
+			if failures++; failures == 1 {
+				p.Log.Error(err, "Cannot write to the Node, and will keep trying")
+			}
+			pause = wake.Backoff(failures, kube.MaxUrgentBackoff)
+			p.finish(written, fmt.Errorf("cannot write to the Node: %w", err))
+		default:
+			failures = 0
+			p.finish(report, nil)
+		}
+	}
+}
+
+func (p *Publisher) finish(written *Report, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.written != written {
+		p.Progress.Notify()
+	}
+	p.written, p.err = written, err
+}
+
+// sync costs one request when the cached Node is current. When it is not, the
+// second patch has no resourceVersion, so that a busy Node cannot starve a notice.
+func (p *Publisher) sync(ctx context.Context, report, written *Report, refetch bool) error {
+	node, _ := p.Node.Latest()
+	if node == nil {
+		return errNoNode
+	}
+	if !refetch {
+		err := p.write(ctx, node, node.ResourceVersion, report, written)
+		if !apierrors.IsConflict(err) && !apierrors.IsInvalid(err) {
+			return err
+		}
+	}
+	node, err := p.Node.Refetch(ctx)
+	if err != nil {
+		return err
+	}
+	return p.write(ctx, node, "", report, written)
+}
+
+func (p *Publisher) write(ctx context.Context, node *corev1.Node, resourceVersion string, report, written *Report) error {
+	if node.UID != report.NodeUID {
+		return errNoNode
+	}
+	if p.ownedOn != node.UID {
+		p.owned, p.ownedOn = nil, node.UID
+	}
+	d, err := compare(node, *report, p.owned, time.Now())
+	if err != nil {
+		return err
+	}
+	if !d.empty() {
+		patch, err := d.patch(node.UID, resourceVersion)
+		if err != nil {
+			return err
+		}
+		if err := p.Node.PatchStatus(ctx, patch); err != nil {
+			return err
+		}
+		if report == written {
+			p.lastRepair = time.Now()
+		}
+		p.observe(node, report, written)
+		for _, c := range d.changes {
+			p.announce(node, c)
+		}
+	}
+	p.owned = d.owned
+	return nil
+}
+
+// observe times the notices that are on the Node for the first time.
+func (p *Publisher) observe(before *corev1.Node, report, written *Report) {
+	known, _ := notice.RecordOf(before)
+	if written != nil {
+		known.Notices = append(known.Notices, written.Ledger.Notices...)
+	}
+	for _, n := range report.Ledger.Notices {
+		if !slices.ContainsFunc(known.Notices, func(k notice.Notice) bool { return verdict.KeyOf(k) == verdict.KeyOf(n) }) {
+			p.ObserveWrite(n.Source, time.Since(n.SeenAt))
+		}
+	}
+}
+
+func (p *Publisher) announce(node *corev1.Node, c change) {
+	event := kube.Event{Object: kube.ReferenceTo(node), Reason: notice.ReasonConditionCleared, Message: fmt.Sprintf("%s no longer applies", c.kind)}
+	if c.condition != nil {
+		event.Reason = notice.Reason(c.condition.Reason)
+		event.Message = fmt.Sprintf("%s is %s: %s", c.kind, c.condition.Status, c.condition.Message)
+		event.Warning = c.kind != notice.ConditionUpgradePending || c.condition.Status == corev1.ConditionUnknown
+	}
+	p.Log.Info("Wrote to the Node", "condition", c.kind, "reason", event.Reason)
+	p.Events.Record(event)
+}

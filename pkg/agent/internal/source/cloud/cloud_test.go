@@ -1,0 +1,42 @@
+package cloud
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestDetect(t *testing.T) {
+	ec2 := Firmware{Vendor: "Amazon EC2"}
+	for _, c := range []struct {
+		providerID string
+		firmware   Firmware
+		want       Name
+	}{
+		{"aws:///eu-west-1a/i-0abc", Firmware{}, AWS},
+		{"i-0abc", Firmware{}, AWS},
+		{"aws:///eu-west-1a/0abc/fargate-ip-10-0-0-1.internal", ec2, None},
+		{"gce://project/zone/name", ec2, GCP},
+		{"AZURE:///subscriptions/s/virtualMachines/vm", Firmware{}, Azure},
+		{"k3s://edge", ec2, AWS},
+		{"kind://docker/kind/kind-worker", ec2, None},
+		{"", Firmware{HypervisorUUID: "EC2E1916-9099"}, AWS},
+		{"", Firmware{Product: "Google Compute Engine"}, GCP},
+		{"", Firmware{Vendor: "Microsoft Corporation", AssetTag: azureAssetTag}, Azure},
+		{"", Firmware{Vendor: "Microsoft Corporation", Product: "Virtual Machine"}, None},
+	} {
+		assert.Equal(t, c.want, Detect(c.providerID, c.firmware), "%+v", c)
+	}
+}
+
+// The defaults are compared as strings, and never contacted.
+func TestDefaultEndpoint(t *testing.T) {
+	spell := func(name Name, mode string) string {
+		endpoint := DefaultEndpoint(name, mode)
+		return endpoint.String()
+	}
+	assert.Equal(t, "http://169.254.169.254", spell(AWS, ""))
+	assert.Equal(t, "http://[fd00:ec2::254]", spell(AWS, "ipv6"))
+	assert.Equal(t, spell(AWS, ""), spell(GCP, "IPv6"))
+	assert.Equal(t, spell(AWS, ""), spell(Azure, ""))
+}

@@ -1,0 +1,75 @@
+// Package source runs the sources of notices, each on its own. Sources know
+// nothing of Kubernetes.
+package source
+
+import (
+	"context"
+	"time"
+
+	"github.com/node-herald/node-herald/pkg/api/notice"
+)
+
+// Reader reads a source once. An error means neither yes nor no; "nothing
+// there" is an empty Reading. Calls never overlap.
+type Reader interface {
+	Read(ctx context.Context) (Reading, error)
+}
+
+// ReaderFunc is a Reader with no state.
+type ReaderFunc func(ctx context.Context) (Reading, error)
+
+// Read calls f.
+func (f ReaderFunc) Read(ctx context.Context) (Reading, error) { return f(ctx) }
+
+// LongPoller is a Reader whose server can hold a request until the answer changes.
+type LongPoller interface {
+	// ReadChange returns when the answer differs from the last one, and within LongPollHold.
+	ReadChange(ctx context.Context) (Reading, error)
+}
+
+// LongPollHold is how long a server is asked to hold a request.
+const LongPollHold = 30 * time.Second
+
+// Reading is one answer of a source.
+type Reading struct {
+	// Notices need no Source, BootID or SeenAt, and their text need not be clean.
+	Notices []notice.Notice
+	// Undecided lists the IDs on which this answer says neither yes nor no.
+	Undecided []string
+	// Problems describes the parts of the answer that could not be read.
+	Problems []string
+	// Interval, if set, replaces the Spec's until the next read.
+	Interval time.Duration
+}
+
+// Found is a Reading of one notice.
+func Found(n notice.Notice) Reading { return Reading{Notices: []notice.Notice{n}} }
+
+// Spec says how to run a source.
+type Spec struct {
+	Name   notice.Source
+	Reader Reader
+	// Interval is the time from the start of one read to the start of the next.
+	Interval time.Duration
+	// Timeout bounds a read. FirstTimeout, if set, does so until one has succeeded.
+	Timeout, FirstTimeout time.Duration
+	// Watch lists host paths whose change calls for a read at once.
+	Watch []string
+	// Upgrade marks a source that decides UpgradePending.
+	Upgrade bool
+}
+
+// State is where a source stands.
+type State struct {
+	// Reading is the latest answer. It is empty unless Up.
+	Reading
+	// Up is whether the latest read succeeded. Before the first ends, Up is false and Failure is empty.
+	Up      bool
+	Failure string
+	// Fresh is whether the latest read began after the last call to Refresh.
+	Fresh   bool
+	Upgrade bool
+}
+
+// States holds every running source.
+type States map[notice.Source]State

@@ -1,0 +1,176 @@
+// Package verdict decides, without I/O, which notices stand and what conditions follow.
+package verdict
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/node-herald/node-herald/pkg/agent/internal/source"
+	"github.com/node-herald/node-herald/pkg/api/notice"
+)
+
+// SteadyNone is how long a source must keep answering "none" to end a Terminate notice.
+const SteadyNone = 10 * time.Second
+
+// Boot is the host's current boot. The ID is empty if it is not known.
+type Boot struct {
+	ID   string
+	Time time.Time
+}
+
+// Key identifies a notice.
+type Key struct {
+	Source notice.Source
+	ID     string
+}
+
+// KeyOf returns the notice's Key.
+func KeyOf(n notice.Notice) Key { return Key{n.Source, n.ID} }
+
+// Ledger is the notices that stand, most pressing first. It is never changed in place.
+type Ledger struct {
+	Notices []notice.Notice
+	Ended   []notice.Ended
+	// absentSince holds when each Terminate notice's source began to answer "none".
+	absentSince map[Key]time.Time
+}
+
+// Recall adds what an earlier run of the agent recorded. Where both know a
+// notice the record wins, because it knows on which boot the notice began.
+func (l Ledger) Recall(record notice.Record) Ledger {
+	l.Notices = firstOfEach(slices.Concat(record.Notices, l.Notices))
+	l.Ended = slices.Concat(record.Ended, l.Ended)
+	return l
+}
+
+// Advance applies the sources' latest answers, the boot and the time.
+func (l Ledger) Advance(sources source.States, boot Boot, now time.Time) Ledger {
+	next := Ledger{Ended: slices.Clone(l.Ended), absentSince: map[Key]time.Time{}}
+	standing := map[Key]notice.Notice{}
+	for _, n := range l.Notices {
+		switch {
+		case next.hasEnded(n): // It was seen before the record was recalled.
+		case fulfilled(n, boot):
+			next.Ended = append(next.Ended, notice.Ended{Source: n.Source, ID: n.ID, At: boot.Time})
+		default:
+			standing[KeyOf(n)] = n
+		}
+	}
+	next.Ended = next.Ended[max(0, len(next.Ended)-notice.MaxNotices):]
+
+	reported := map[Key]bool{}
+	for _, state := range sources {
+		for _, n := range state.Notices {
+			if !next.hasEnded(n) {
+				reported[KeyOf(n)] = true
+				next.Notices = append(next.Notices, renew(n, standing[KeyOf(n)], boot, now))
+			}
+		}
+	}
+	for key, n := range standing {
+		state, running := sources[n.Source]
+		switch {
+		case reported[key], !running:
+		case state.Failure != "" && n.Effect == notice.EffectUpgrade: // An unreadable host is Unknown.
+		case !state.Up || slices.Contains(state.Undecided, n.ID):
+			next.Notices = append(next.Notices, n)
+		case n.Effect == notice.EffectTerminate:
+			if since := cmp.Or(l.absentSince[key], now); now.Sub(since) < SteadyNone {
+				next.absentSince[key] = since
+				next.Notices = append(next.Notices, n)
+			}
+		}
+	}
+	slices.SortStableFunc(next.Notices, byUrgency)
+	next.Notices = firstOfEach(next.Notices)
+	next.Notices = next.Notices[:min(len(next.Notices), notice.MaxNotices)]
+	return next
+}
+
+// NextChange returns when time alone will next change the verdict, or zero for never.
+func (l Ledger) NextChange(terminatingLead time.Duration, now time.Time) time.Time {
+	var moments []time.Time
+	for _, since := range l.absentSince {
+		moments = append(moments, since.Add(SteadyNone))
+	}
+	for _, n := range l.Notices {
+		if due := n.Deadline.Add(-terminatingLead); n.Scheduled && due.After(now) {
+			moments = append(moments, due)
+		}
+	}
+	if len(moments) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(moments, time.Time.Compare)
+}
+
+// fulfilled tells whether the host has booted anew at or after the notice's deadline.
+func fulfilled(n notice.Notice, boot Boot) bool {
+	return (n.Effect == notice.EffectTerminate || n.Effect == notice.EffectReboot) &&
+		n.BootID != "" && boot.ID != "" && n.BootID != boot.ID &&
+		!n.Deadline.IsZero() && !boot.Time.Before(n.Deadline)
+}
+
+func (l Ledger) hasEnded(n notice.Notice) bool {
+	return slices.ContainsFunc(l.Ended, func(ended notice.Ended) bool {
+		return ended.Source == n.Source && ended.ID == n.ID && !n.Deadline.After(ended.At)
+	})
+}
+
+// renew stamps a reported notice, given the same one as it stood before, if it did.
+func renew(n, before notice.Notice, boot Boot, now time.Time) notice.Notice {
+	n.BootID = cmp.Or(boot.ID, before.BootID)
+	n.SeenAt = cmp.Or(before.SeenAt, now.UTC().Truncate(time.Millisecond))
+	// Azure blanks the date once an event starts, and an imminent end is not put off.
+	imminent := n.Effect == notice.EffectTerminate && !n.Scheduled && before.Effect == n.Effect
+	if !before.Deadline.IsZero() && (n.Deadline.IsZero() || imminent && before.Deadline.Before(n.Deadline)) {
+		n.Deadline = before.Deadline
+	}
+	return n
+}
+
+func firstOfEach(notices []notice.Notice) []notice.Notice {
+	seen := map[Key]bool{}
+	return slices.DeleteFunc(notices, func(n notice.Notice) bool {
+		repeated := seen[KeyOf(n)]
+		seen[KeyOf(n)] = true
+		return repeated
+	})
+}
+
+func byUrgency(a, b notice.Notice) int {
+	return cmp.Or(
+		cmp.Compare(rank(a), rank(b)),
+		sortingDeadline(a).Compare(sortingDeadline(b)),
+		cmp.Compare(a.Source, b.Source),
+		cmp.Compare(a.ID, b.ID),
+	)
+}
+
+// rank orders effects. Upgrade comes early so that no flood of events pushes it past MaxNotices.
+func rank(n notice.Notice) int {
+	switch {
+	case n.Effect == notice.EffectTerminate && !n.Scheduled:
+		return 0
+	case n.Effect == notice.EffectUpgrade:
+		return 1
+	case n.Effect == notice.EffectTerminate:
+		return 2
+	case n.Effect == notice.EffectReboot:
+		return 3
+	case n.Effect == notice.EffectAdvisory:
+		return 4
+	default:
+		return 5
+	}
+}
+
+var endOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func sortingDeadline(n notice.Notice) time.Time {
+	if n.Deadline.IsZero() {
+		return endOfTime
+	}
+	return n.Deadline
+}

@@ -1,0 +1,171 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"pgregory.net/rapid"
+
+	"github.com/node-herald/node-herald/pkg/agent/internal/source"
+	"github.com/node-herald/node-herald/pkg/api/notice"
+)
+
+const (
+	lead  = time.Hour
+	cloud = notice.SourceAWSScheduledEvents
+)
+
+var (
+	start     = time.Date(2031, 3, 4, 5, 0, 0, 0, time.UTC)
+	firstBoot = Boot{ID: "first", Time: start.Add(-time.Hour)}
+	failing   = source.States{cloud: {Failure: "503"}}
+)
+
+func event(effect notice.Effect, deadline time.Time) notice.Notice {
+	return notice.Notice{ID: "e", Source: cloud, Effect: effect, Reason: "Why", Deadline: deadline}
+}
+
+func saying(notices ...notice.Notice) source.States {
+	return source.States{cloud: {Up: true, Reading: source.Reading{Notices: notices}}}
+}
+
+func TestConditionsOfEachEffect(t *testing.T) {
+	scheduled := func(deadline time.Time) notice.Notice {
+		n := event(notice.EffectTerminate, deadline)
+		n.Scheduled = true
+		return n
+	}
+	type kinds = []corev1.NodeConditionType
+	terminating, maintenance := notice.ConditionTerminating, notice.ConditionMaintenanceScheduled
+	for name, c := range map[string]struct {
+		notice notice.Notice
+		want   kinds
+	}{
+		"immediate, undated":    {event(notice.EffectTerminate, time.Time{}), kinds{terminating}},
+		"immediate, far off":    {event(notice.EffectTerminate, start.Add(48*time.Hour)), kinds{terminating}},
+		"scheduled, undated":    {scheduled(time.Time{}), kinds{maintenance}},
+		"scheduled, not yet":    {scheduled(start.Add(lead + time.Second)), kinds{maintenance}},
+		"scheduled, at lead":    {scheduled(start.Add(lead)), kinds{terminating, maintenance}},
+		"scheduled, overdue":    {scheduled(start.Add(-lead)), kinds{terminating, maintenance}},
+		"reboot, even when due": {event(notice.EffectReboot, start), kinds{maintenance}},
+		"pause":                 {event(notice.EffectPause, start), kinds{maintenance}},
+		"advisory":              {event(notice.EffectAdvisory, time.Time{}), kinds{notice.ConditionRebalanceRecommended}},
+		"upgrade":               {event(notice.EffectUpgrade, time.Time{}), kinds{notice.ConditionUpgradePending}},
+	} {
+		var got kinds
+		for kind, condition := range Decide([]notice.Notice{c.notice}, nil, lead, start) {
+			if condition.Status == corev1.ConditionTrue {
+				got = append(got, kind)
+			}
+		}
+		assert.ElementsMatch(t, c.want, got, name)
+	}
+}
+
+func TestUpgradePendingWithoutANotice(t *testing.T) {
+	up, down, silent := source.State{Upgrade: true, Up: true}, source.State{Upgrade: true, Failure: "no"}, source.State{Upgrade: true}
+	for name, c := range map[string]struct {
+		sources source.States
+		want    corev1.ConditionStatus
+	}{
+		"read":                {source.States{"a": up, cloud: {Failure: "irrelevant"}}, corev1.ConditionFalse},
+		"one unreadable":      {source.States{"a": up, "b": down}, corev1.ConditionUnknown},
+		"one yet to answer":   {source.States{"a": silent, "b": up}, ""},
+		"nothing is read":     {saying(), corev1.ConditionUnknown},
+		"failed, then silent": {source.States{"a": silent, "b": down}, corev1.ConditionUnknown},
+	} {
+		assert.Equal(t, c.want, Decide(nil, c.sources, lead, start)[notice.ConditionUpgradePending].Status, name)
+	}
+}
+
+func TestAnErrorRestartsTheSteadyNone(t *testing.T) {
+	ledger := Ledger{}.Advance(saying(event(notice.EffectTerminate, time.Time{})), firstBoot, start)
+	for _, step := range []struct {
+		second  time.Duration
+		sources source.States
+		stands  bool
+	}{{1, saying(), true}, {9, failing, true}, {60, failing, true}, {61, saying(), true}, {70, saying(), true}, {71, saying(), false}} {
+		ledger = ledger.Advance(step.sources, firstBoot, start.Add(step.second*time.Second))
+		assert.Equal(t, step.stands, len(ledger.Notices) == 1, "second %d", step.second)
+		if step.second == 61 {
+			assert.Equal(t, start.Add(71*time.Second), ledger.NextChange(lead, start))
+		}
+	}
+}
+
+func TestOtherNoticesEndAtOnceUnlessUndecided(t *testing.T) {
+	ledger := Ledger{}.Advance(saying(event(notice.EffectReboot, start)), firstBoot, start)
+	undecided := source.States{cloud: {Up: true, Reading: source.Reading{Undecided: []string{"e"}}}}
+	assert.Len(t, ledger.Advance(undecided, firstBoot, start).Notices, 1)
+	assert.Len(t, ledger.Advance(failing, firstBoot, start).Notices, 1)
+	assert.Empty(t, ledger.Advance(saying(), firstBoot, start).Notices)
+}
+
+func TestDeadlines(t *testing.T) {
+	renewed := func(effect notice.Effect, next time.Time) time.Time {
+		ledger := Ledger{}.Advance(saying(event(effect, start)), firstBoot, start)
+		return ledger.Advance(saying(event(effect, next)), firstBoot, start).Notices[0].Deadline
+	}
+	later := start.Add(time.Minute)
+	assert.Equal(t, start, renewed(notice.EffectReboot, time.Time{}), "a blanked date is remembered")
+	assert.Equal(t, later, renewed(notice.EffectReboot, later), "maintenance can be rescheduled")
+	assert.Equal(t, start, renewed(notice.EffectTerminate, later), "an imminent end is not put off")
+}
+
+func TestAnEndedNoticeStaysEndedWhicheverComesFirstAfterARestart(t *testing.T) {
+	stale := saying(event(notice.EffectTerminate, start))
+	secondBoot, now := Boot{ID: "second", Time: start}, start.Add(time.Minute)
+	before := Ledger{}.Advance(stale, firstBoot, start)
+	ended := before.Advance(failing, secondBoot, now)
+	require.Empty(t, ended.Notices)
+
+	for _, recorded := range []Ledger{before, ended} {
+		record := notice.Record{Notices: recorded.Notices, Ended: recorded.Ended}
+		assert.Empty(t, Ledger{}.Recall(record).Advance(stale, secondBoot, now).Notices, "the Node first")
+		assert.Empty(t, Ledger{}.Advance(stale, secondBoot, now).Recall(record).Advance(stale, secondBoot, now).Notices, "the cloud first")
+	}
+}
+
+func TestProperties(t *testing.T) {
+	effects := []notice.Effect{notice.EffectTerminate, notice.EffectReboot, notice.EffectPause, notice.EffectAdvisory}
+	notices := rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) notice.Notice {
+		n := event(rapid.SampledFrom(effects).Draw(t, "effect"), time.Time{})
+		n.Scheduled = n.Effect == notice.EffectTerminate && rapid.Bool().Draw(t, "scheduled")
+		n.ID = fmt.Sprint(n.Effect, n.Scheduled, rapid.IntRange(0, 20).Draw(t, "id"))
+		if rapid.Bool().Draw(t, "dated") {
+			n.Deadline = start.Add(time.Duration(rapid.IntRange(-200, 200).Draw(t, "minutes")) * time.Minute)
+		}
+		return n
+	}), 0, 50, KeyOf)
+	immediate := func(n notice.Notice) bool { return n.Effect == notice.EffectTerminate && !n.Scheduled }
+
+	rapid.Check(t, func(t *rapid.T) {
+		ledger, now, everTerminate := Ledger{}, start, false
+		for range rapid.IntRange(1, 8).Draw(t, "steps") {
+			now = now.Add(time.Duration(rapid.IntRange(0, 30).Draw(t, "seconds")) * time.Second)
+			if rapid.Bool().Draw(t, "fails") {
+				next := ledger.Advance(failing, firstBoot, now)
+				assert.Equal(t, ledger.Notices, next.Notices, "an error changes nothing")
+				ledger = next
+				continue
+			}
+			reported := notices.Draw(t, "notices")
+			everTerminate = everTerminate || slices.ContainsFunc(reported, func(n notice.Notice) bool { return n.Effect == notice.EffectTerminate })
+			shuffled := ledger.Advance(saying(rapid.Permutation(reported).Draw(t, "order")...), firstBoot, now)
+			ledger = ledger.Advance(saying(reported...), firstBoot, now)
+			assert.Equal(t, ledger.Notices, shuffled.Notices, "order does not matter")
+			assert.Equal(t, ledger.Notices, ledger.Advance(saying(reported...), firstBoot, now).Notices, "nor does repetition")
+			assert.LessOrEqual(t, len(ledger.Notices), notice.MaxNotices)
+
+			condition, present := Decide(ledger.Notices, nil, lead, now)[notice.ConditionTerminating]
+			assert.True(t, present || !slices.ContainsFunc(reported, immediate), "no notice is lost")
+			assert.True(t, !present || everTerminate && condition.Status == corev1.ConditionTrue, "none is made up")
+			assert.LessOrEqual(t, len(condition.Message), MaxMessageBytes)
+		}
+	})
+}
