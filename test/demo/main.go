@@ -1,0 +1,21 @@
+// Command demo shows node-herald at work on a local control plane.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/node-herald/node-herald/test/harness"
+)
+
+func main() {
+	os.Exit(harness.Main(func(t harness.T) {
+		heading("Building, and starting kube-apiserver and etcd on loopback")
+		harness.Binary(t, "herald-agent")
+		cluster := harness.StartCluster(t)
+		showNotices(t, cluster)
+		heading("Cleaning up")
+	}))
+}
+
+func heading(text string) { fmt.Printf("\n== %s\n", text) }
