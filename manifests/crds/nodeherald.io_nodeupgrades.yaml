@@ -70,6 +70,15 @@ spec:
             description: NodeUpgradeSpec names the plan and the node, and holds an
               operator's wishes for that node.
             properties:
+              goNow:
+                description: |-
+                  GoNow puts the node first, and waives windows, the soak time and the wait
+                  after a drain's timeout. The controller clears it when the run ends or stands aside.
+                type: boolean
+              hold:
+                description: Hold keeps the plan off this node. It ends a drain; from
+                  Applying on, the node finishes first.
+                type: boolean
               nodeName:
                 maxLength: 253
                 minLength: 1
@@ -231,6 +240,15 @@ spec:
                 description: LastUpdatedAt is when this status last changed.
                 format: date-time
                 type: string
+              machine:
+                description: Machine is the Cluster API Machine that may carry our
+                  skip-remediation annotation.
+                properties:
+                  name:
+                    type: string
+                  namespace:
+                    type: string
+                type: object
               message:
                 description: Message says the same in full, and what to do next.
                 type: string

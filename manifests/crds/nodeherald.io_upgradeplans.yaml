@@ -101,10 +101,36 @@ spec:
                 x-kubernetes-list-map-keys:
                 - version
                 x-kubernetes-list-type: map
+              channel:
+                description: Channel is a URL that redirects to the version, as k3s
+                  and RKE2 publish.
+                maxLength: 2048
+                type: string
+                x-kubernetes-validations:
+                - message: must be an http or https URL
+                  rule: isURL(self) && url(self).getScheme() in ['http', 'https']
+                    && url(self).getHostname() != ”
+              dependsOn:
+                description: DependsOn names plans that must have nothing left to
+                  do before this one starts on a node.
+                items:
+                  description: ObjectName is the name of a Kubernetes object.
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: set
               drain:
                 default: {}
                 description: Drain says how a node is taken out of service.
                 properties:
+                  delay:
+                    description: Delay passes between the cordon and the first eviction
+                      or step.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h)){1,4}$
+                    type: string
                   emptyDirPods:
                     default: Evict
                     description: EmptyDirPods says what to do about pods with emptyDir
@@ -226,6 +252,170 @@ spec:
                     - Block
                     type: string
                 type: object
+              gates:
+                description: Gates must all be open before a node is cordoned.
+                properties:
+                  alerts:
+                    description: Alerts holds every node back while a Prometheus alert
+                      fires.
+                    properties:
+                      ignore:
+                        description: Ignore is a regular expression for the whole
+                          names of alerts that do not count.
+                        maxLength: 1024
+                        type: string
+                      includePending:
+                        description: IncludePending also counts alerts that do not
+                          fire yet.
+                        type: boolean
+                      match:
+                        description: Match is a regular expression for the whole names
+                          of the alerts that count. The default is all.
+                        maxLength: 1024
+                        type: string
+                      secretName:
+                        description: SecretName names a Secret in the controller's
+                          namespace, with any of the keys token, ca.crt, tls.crt and
+                          tls.key.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      selector:
+                        description: Selector limits the gate to alerts with matching
+                          labels.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      url:
+                        description: URL is the base of Prometheus's HTTP API.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an http or https URL
+                          rule: isURL(self) && url(self).getScheme() in ['http', 'https']
+                            && url(self).getHostname() != ”
+                    required:
+                    - url
+                    type: object
+                  blockingPods:
+                    description: BlockingPods holds a node back while a matching pod
+                      runs on it.
+                    items:
+                      description: BlockingPods selects pods that must not be disturbed.
+                      properties:
+                        namespace:
+                          description: Namespace limits the selector to one namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        selector:
+                          description: |-
+                            A label selector is a label query over a set of resources. The result of matchLabels and
+                            matchExpressions are ANDed. An empty label selector matches all objects. A null
+                            label selector matches no objects.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      required:
+                      - selector
+                      type: object
+                    maxItems: 16
+                    type: array
+                  maxNotReady:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      MaxNotReady holds every node back while more of the cluster's nodes than
+                      this are not Ready. Nodes that a plan has out are not counted.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number from 0 to 100000, or a percentage
+                        from 0% to 100%
+                      rule: 'type(self) == int ? self >= 0 && self <= 100000 : self.matches(''^([1-9]?[0-9]|100)%$'')'
+                type: object
               imagePullSecrets:
                 description: ImagePullSecrets, in the controller's namespace, are
                   for the steps and the reboot pod.
@@ -327,6 +517,35 @@ spec:
                     maxProperties: 32
                     type: object
                 type: object
+              pacing:
+                description: Pacing slows the rollout down.
+                properties:
+                  maxPreparing:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: MaxPreparing bounds the prepare pods that run at
+                      once. The default is maxUnavailable.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number from 1 to 100000, or a percentage
+                        from 1% to 100%
+                      rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                  oneZoneAtATime:
+                    description: OneZoneAtATime has nodes out in only one topology.kubernetes.io/zone
+                      at once.
+                    type: boolean
+                  soak:
+                    description: Soak keeps a slot unused for this long after its
+                      node returned to service.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h)){1,4}$
+                    type: string
+                  taintQueued:
+                    description: TaintQueued puts a PreferNoSchedule taint on queued
+                      nodes, so that evicted pods move only once.
+                    type: boolean
+                type: object
               paused:
                 description: Paused starts nothing new. A node that is already out
                   finishes.
@@ -373,6 +592,15 @@ spec:
                   message: the method Command needs a command, and no other method
                     takes one
                   rule: has(self.command) == (has(self.method) && self.method == 'Command')
+              repeatEvery:
+                description: RepeatEvery runs the steps again this long after a node
+                  completed them.
+                maxLength: 32
+                pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h)){1,4}$
+                type: string
+                x-kubernetes-validations:
+                - message: must be at least 1m
+                  rule: duration(self) >= duration('1m')
               retryNonce:
                 description: RetryNonce retries every failed node, once, when it changes.
                 maxLength: 253
@@ -1100,19 +1328,71 @@ spec:
                 - Kubelet
                 - OS
                 type: string
+              windows:
+                description: Windows are the times at which a node may be cordoned.
+                  With none, any time will do.
+                items:
+                  description: Window is a weekly time in which nodes may be cordoned.
+                  properties:
+                    days:
+                      description: Days are those on which the window opens. The default
+                        is every day.
+                      items:
+                        description: Day is a day of the week.
+                        enum:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                        - Sat
+                        - Sun
+                        type: string
+                      maxItems: 7
+                      type: array
+                      x-kubernetes-list-type: set
+                    end:
+                      description: 'End is when it shuts: on the next day, unless
+                        it is later than the start. The default is 24:00.'
+                      pattern: ^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$
+                      type: string
+                    start:
+                      description: Start is the time on the wall clock at which the
+                        window opens. The default is 00:00.
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                      type: string
+                    timeZone:
+                      description: TimeZone is an IANA name such as Europe/Berlin.
+                        The default is UTC.
+                      maxLength: 64
+                      type: string
+                  type: object
+                maxItems: 32
+                type: array
             required:
             - nodeSelector
             type: object
             x-kubernetes-validations:
             - fieldPath: .catalog
               message: a catalog needs a version to lead to
-              rule: '!has(self.catalog) || has(self.version)'
+              rule: '!has(self.catalog) || has(self.version) || has(self.channel)'
             - fieldPath: .reboot.policy
               message: Never needs steps, and cannot go with the trigger UpgradePending,
                 whose run is a reboot
               rule: '!(has(self.reboot) && has(self.reboot.policy) && self.reboot.policy
                 == ''Never'') || (has(self.steps) && !(has(self.triggers) && ''UpgradePending''
                 in self.triggers))'
+            - fieldPath: .channel
+              message: give a version or a channel, not both
+              rule: '!(has(self.version) && has(self.channel))'
+            - fieldPath: .repeatEvery
+              message: a node at the version is never touched, so there is nothing
+                to repeat
+              rule: '!has(self.repeatEvery) || !(has(self.version) || has(self.channel))'
+            - fieldPath: .repeatEvery
+              message: needs the trigger Revision
+              rule: '!has(self.repeatEvery) || (has(self.triggers) ? ''Revision''
+                in self.triggers : has(self.steps))'
           status:
             default:
               observedGeneration: -1
@@ -1148,12 +1428,16 @@ spec:
                 x-kubernetes-list-map-keys:
                 - reason
                 x-kubernetes-list-type: map
+              channel:
+                description: Channel is the URL from which the version came, if any.
+                type: string
               completed:
                 description: Completed counts nodes with nothing left to do.
                 format: int32
                 type: integer
               conditions:
-                description: Conditions are Ready, Progressing and Stalled.
+                description: Conditions are Ready, Progressing and Stalled, and ChannelResolved
+                  if there is a channel.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1216,6 +1500,17 @@ spec:
                 description: Failed counts nodes that need a retry.
                 format: int32
                 type: integer
+              nextWindow:
+                description: NextWindow is the window that is open, or else the next
+                  to open.
+                properties:
+                  end:
+                    format: date-time
+                    type: string
+                  start:
+                    format: date-time
+                    type: string
+                type: object
               nodes:
                 description: Nodes is the sum of the next four counts. It leaves out
                   nodes that are terminating.

@@ -126,3 +126,13 @@ const (
 	ReasonLookupFailed    Reason = "LookupFailed"
 	ReasonPlanWarning     Reason = "PlanWarning"
 )
+
+// The controller's metrics.
+const (
+	MetricNodes         = "herald_upgrade_nodes"
+	MetricBlockedNodes  = "herald_upgrade_blocked_nodes"
+	MetricPhaseStarted  = "herald_upgrade_phase_started_timestamp_seconds"
+	MetricPhaseDuration = "herald_upgrade_phase_duration_seconds"
+	MetricResults       = "herald_upgrade_results_total"
+	MetricPlanCondition = "herald_plan_condition"
+)

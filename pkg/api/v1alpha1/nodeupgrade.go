@@ -51,6 +51,11 @@ type NodeUpgradeSpec struct {
 	// RetryNonce retries the node, once, when it changes after a failure.
 	// +kubebuilder:validation:MaxLength=253
 	RetryNonce string `json:"retryNonce,omitempty"`
+	// Hold keeps the plan off this node. It ends a drain; from Applying on, the node finishes first.
+	Hold bool `json:"hold,omitempty"`
+	// GoNow puts the node first, and waives windows, the soak time and the wait
+	// after a drain's timeout. The controller clears it when the run ends or stands aside.
+	GoNow bool `json:"goNow,omitempty"`
 }
 
 // Phase is how far a node has come.
@@ -70,6 +75,13 @@ const (
 	PhaseCompleted Phase = "Completed"
 	PhaseFailed    Phase = "Failed"
 )
+
+// Phases lists the phases, in order.
+func Phases() []Phase {
+	return []Phase{
+		PhasePending, PhasePreparing, PhaseQueued, PhaseDraining, PhaseApplying, PhaseRebooting, PhaseVerifying, PhaseCompleted, PhaseFailed,
+	}
+}
 
 // NodeUpgradeStatus is all that the controller remembers about the plan and the node.
 type NodeUpgradeStatus struct {
@@ -108,6 +120,8 @@ type NodeUpgradeStatus struct {
 	Attempt *Attempt `json:"attempt,omitempty"`
 	// Claim is present while no other plan may work on the node.
 	Claim *Claim `json:"claim,omitempty"`
+	// Machine is the Cluster API Machine that may carry our skip-remediation annotation.
+	Machine *MachineReference `json:"machine,omitempty"`
 }
 
 // Attempt is one version hop on one node.
@@ -177,4 +191,10 @@ type ExpectedReboot struct {
 	BootID string `json:"bootID,omitempty"`
 	// Until is when the reboot is no longer expected.
 	Until metav1.MicroTime `json:"until,omitzero"`
+}
+
+// MachineReference names a Machine in the management cluster.
+type MachineReference struct {
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
 }

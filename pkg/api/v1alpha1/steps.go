@@ -121,6 +121,8 @@ type Drain struct {
 	// Mode is Evict, Cordon (no evictions) or None (no cordon either).
 	// +kubebuilder:default=Evict
 	Mode DrainMode `json:"mode,omitempty"`
+	// Delay passes between the cordon and the first eviction or step.
+	Delay *Duration `json:"delay,omitempty"`
 	// Timeout bounds the wait for pods to leave.
 	// +kubebuilder:default="15m"
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"

@@ -42,8 +42,11 @@ type UpgradePlanList struct {
 
 // UpgradePlanSpec says which nodes to upgrade, how, and how fast.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.catalog) || has(self.version)",message="a catalog needs a version to lead to",fieldPath=".catalog"
+// +kubebuilder:validation:XValidation:rule="!has(self.catalog) || has(self.version) || has(self.channel)",message="a catalog needs a version to lead to",fieldPath=".catalog"
 // +kubebuilder:validation:XValidation:rule="!(has(self.reboot) && has(self.reboot.policy) && self.reboot.policy == 'Never') || (has(self.steps) && !(has(self.triggers) && 'UpgradePending' in self.triggers))",message="Never needs steps, and cannot go with the trigger UpgradePending, whose run is a reboot",fieldPath=".reboot.policy"
+// +kubebuilder:validation:XValidation:rule="!(has(self.version) && has(self.channel))",message="give a version or a channel, not both",fieldPath=".channel"
+// +kubebuilder:validation:XValidation:rule="!has(self.repeatEvery) || !(has(self.version) || has(self.channel))",message="a node at the version is never touched, so there is nothing to repeat",fieldPath=".repeatEvery"
+// +kubebuilder:validation:XValidation:rule="!has(self.repeatEvery) || (has(self.triggers) ? 'Revision' in self.triggers : has(self.steps))",message="needs the trigger Revision",fieldPath=".repeatEvery"
 type UpgradePlanSpec struct {
 	// NodeSelector picks the plan's nodes. An empty selector picks all.
 	// +required
@@ -56,8 +59,13 @@ type UpgradePlanSpec struct {
 	// Revision is opaque. Change it to run the steps again.
 	// +kubebuilder:validation:MaxLength=253
 	Revision string `json:"revision,omitempty"`
+	// RepeatEvery runs the steps again this long after a node completed them.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1m')",message="must be at least 1m"
+	RepeatEvery *Duration `json:"repeatEvery,omitempty"`
 	// Version is what each node must report afterwards. A node at or above it is left alone.
 	Version Version `json:"version,omitempty"`
+	// Channel is a URL that redirects to the version, as k3s and RKE2 publish.
+	Channel URL `json:"channel,omitempty"`
 	// VersionSource says where a node reports its version.
 	// +kubebuilder:default=Kubelet
 	VersionSource VersionSource `json:"versionSource,omitempty"`
@@ -89,6 +97,17 @@ type UpgradePlanSpec struct {
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
 	MaxFailures int32 `json:"maxFailures,omitempty"`
+	// Windows are the times at which a node may be cordoned. With none, any time will do.
+	// +kubebuilder:validation:MaxItems=32
+	Windows []Window `json:"windows,omitempty"`
+	// Gates must all be open before a node is cordoned.
+	Gates Gates `json:"gates,omitzero"`
+	// Pacing slows the rollout down.
+	Pacing Pacing `json:"pacing,omitzero"`
+	// DependsOn names plans that must have nothing left to do before this one starts on a node.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	DependsOn []ObjectName `json:"dependsOn,omitempty"`
 	// Paused starts nothing new. A node that is already out finishes.
 	Paused bool `json:"paused,omitempty"`
 	// RetryNonce retries every failed node, once, when it changes.
@@ -152,7 +171,7 @@ type OnFailure struct {
 type UpgradePlanStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Ready, Progressing and Stalled.
+	// Conditions are Ready, Progressing and Stalled, and ChannelResolved if there is a channel.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -174,6 +193,10 @@ type UpgradePlanStatus struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Version is the version that the plan leads to.
 	Version string `json:"version,omitempty"`
+	// Channel is the URL from which the version came, if any.
+	Channel string `json:"channel,omitempty"`
+	// NextWindow is the window that is open, or else the next to open.
+	NextWindow *Period `json:"nextWindow,omitempty"`
 }
 
 // Blocker is one reason for which nodes wait.

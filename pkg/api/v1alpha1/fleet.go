@@ -1,0 +1,89 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Window is a weekly time in which nodes may be cordoned.
+type Window struct {
+	// Days are those on which the window opens. The default is every day.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=7
+	Days []Day `json:"days,omitempty"`
+	// Start is the time on the wall clock at which the window opens. The default is 00:00.
+	// +kubebuilder:validation:Pattern=`^([01]?[0-9]|2[0-3]):[0-5][0-9]$`
+	Start string `json:"start,omitempty"`
+	// End is when it shuts: on the next day, unless it is later than the start. The default is 24:00.
+	// +kubebuilder:validation:Pattern=`^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$`
+	End string `json:"end,omitempty"`
+	// TimeZone is an IANA name such as Europe/Berlin. The default is UTC.
+	// +kubebuilder:validation:MaxLength=64
+	TimeZone string `json:"timeZone,omitempty"`
+}
+
+// Day is a day of the week.
+//
+// +kubebuilder:validation:Enum=Mon;Tue;Wed;Thu;Fri;Sat;Sun
+type Day string
+
+// Period is one opening of a window.
+type Period struct {
+	Start metav1.Time `json:"start"`
+	End   metav1.Time `json:"end"`
+}
+
+// Gates are checked before each cordon. A gate that cannot be read is shut.
+type Gates struct {
+	// BlockingPods holds a node back while a matching pod runs on it.
+	// +kubebuilder:validation:MaxItems=16
+	BlockingPods []BlockingPods `json:"blockingPods,omitempty"`
+	// Alerts holds every node back while a Prometheus alert fires.
+	Alerts *AlertGate `json:"alerts,omitempty"`
+	// MaxNotReady holds every node back while more of the cluster's nodes than
+	// this are not Ready. Nodes that a plan has out are not counted.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 100000 : self.matches('^([1-9]?[0-9]|100)%$')",message="must be a number from 0 to 100000, or a percentage from 0% to 100%"
+	MaxNotReady *intstr.IntOrString `json:"maxNotReady,omitempty"`
+}
+
+// BlockingPods selects pods that must not be disturbed.
+type BlockingPods struct {
+	// Namespace limits the selector to one namespace.
+	Namespace ObjectName `json:"namespace,omitempty"`
+	// +required
+	Selector metav1.LabelSelector `json:"selector"`
+}
+
+// AlertGate asks Prometheus for its alerts.
+type AlertGate struct {
+	// URL is the base of Prometheus's HTTP API.
+	// +required
+	URL URL `json:"url"`
+	// Match is a regular expression for the whole names of the alerts that count. The default is all.
+	// +kubebuilder:validation:MaxLength=1024
+	Match string `json:"match,omitempty"`
+	// Ignore is a regular expression for the whole names of alerts that do not count.
+	// +kubebuilder:validation:MaxLength=1024
+	Ignore string `json:"ignore,omitempty"`
+	// Selector limits the gate to alerts with matching labels.
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+	// IncludePending also counts alerts that do not fire yet.
+	IncludePending bool `json:"includePending,omitempty"`
+	// SecretName names a Secret in the controller's namespace, with any of the keys token, ca.crt, tls.crt and tls.key.
+	SecretName ObjectName `json:"secretName,omitempty"`
+}
+
+// Pacing slows a rollout down.
+type Pacing struct {
+	// OneZoneAtATime has nodes out in only one topology.kubernetes.io/zone at once.
+	OneZoneAtATime bool `json:"oneZoneAtATime,omitempty"`
+	// MaxPreparing bounds the prepare pods that run at once. The default is maxUnavailable.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 100000 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a number from 1 to 100000, or a percentage from 1% to 100%"
+	MaxPreparing *intstr.IntOrString `json:"maxPreparing,omitempty"`
+	// Soak keeps a slot unused for this long after its node returned to service.
+	Soak *Duration `json:"soak,omitempty"`
+	// TaintQueued puts a PreferNoSchedule taint on queued nodes, so that evicted pods move only once.
+	TaintQueued bool `json:"taintQueued,omitempty"`
+}

@@ -1,0 +1,209 @@
+// Package admission is the one place that lets a plan onto a node, to prepare
+// it or to take it out. It sees all plans at once, and runs one pass at a time.
+//
+// The cache says only whether a grant is worth trying. Each grant is decided
+// again on an uncached list of the NodeUpgrades that carry the admitted label,
+// which is written before any claim and removed after it.
+package admission
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/controller/internal/gate"
+	"github.com/node-herald/node-herald/pkg/controller/internal/report"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+	"github.com/node-herald/node-herald/pkg/internal/release"
+)
+
+// reasonsPerPass bounds the explanations written in one pass, so that they never keep a freed slot waiting.
+const reasonsPerPass = 25
+
+// Reconciler admits nodes. It must not be called concurrently, and ignores the request's key.
+type Reconciler struct {
+	Client client.Client
+	Live   client.Reader
+	Clock  clock.PassiveClock
+	Gates  *gate.Keeper
+	Report *report.Reporter
+	// ServerVersion asks the API server for its version.
+	ServerVersion func(context.Context) (string, error)
+
+	// inDoubt is a grant whose write returned an error, and may yet land.
+	inDoubt *v1alpha1.NodeUpgrade
+	server  serverVersion
+}
+
+// Reconcile makes one pass over all queues.
+func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	f, err := fleet.Read(ctx, r.Client, r.Clock.Now())
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	world := &world{ctx: ctx, reconciler: r}
+	d := decide(f, world)
+	if slices.ContainsFunc(d.verdicts, func(v verdict) bool { return !v.wait.Blocks() }) {
+		if err := r.confirm(ctx, f); err != nil {
+			return reconcile.Result{}, err
+		}
+		d = decide(f, world)
+		if err := r.grantAll(ctx, d.verdicts); err != nil {
+			return reconcile.Result{}, err
+		}
+	}
+	if world.asked {
+		d.alarm.Set(f.Now, f.Now.Add(gate.Interval))
+	}
+	if err := r.explain(ctx, d.verdicts); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: d.alarm.After(r.Clock.Now())}, nil
+}
+
+// confirm brings all that is spent up to date. A claim that only the cache still shows goes on counting.
+func (r *Reconciler) confirm(ctx context.Context, f *fleet.Fleet) error {
+	if err := r.settleDoubt(ctx); err != nil {
+		return err
+	}
+	plans, err := fleet.ReadPlans(ctx, r.Live)
+	if err != nil {
+		return err
+	}
+	var admitted v1alpha1.NodeUpgradeList
+	if err := r.Live.List(ctx, &admitted, client.HasLabels{v1alpha1.LabelAdmitted}); err != nil {
+		return err
+	}
+	f.Refresh(plans, admitted.Items)
+	return nil
+}
+
+// settleDoubt changes the object under the same precondition as the doubtful
+// write. Whichever wins, the other can no longer land, and a list shows the truth.
+func (r *Reconciler) settleDoubt(ctx context.Context) error {
+	if r.inDoubt == nil {
+		return nil
+	}
+	fence := r.inDoubt.DeepCopy()
+	fence.Status.Message = "Admission is being tried again, after version " + strconv.Quote(fence.ResourceVersion) + "."
+	if err := r.Client.Status().Update(ctx, fence); !overtaken(err) && err != nil {
+		return fmt.Errorf("settling the admission of %s: %w", fence.Name, err)
+	}
+	r.inDoubt = nil
+	return nil
+}
+
+func (r *Reconciler) grantAll(ctx context.Context, verdicts []verdict) error {
+	var failures []error
+	for _, v := range verdicts {
+		if v.wait.Blocks() {
+			continue
+		}
+		// A conflict needs no retry: the change that caused it starts another pass.
+		if err := r.grant(ctx, v); err != nil && !overtaken(err) {
+			failures = append(failures, fmt.Errorf("admitting %s: %w", v.upgrade.Name, err))
+		}
+		if r.inDoubt != nil {
+			break
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (r *Reconciler) grant(ctx context.Context, v verdict) error {
+	before := v.upgrade.DeepCopy()
+	if controllerutil.AddFinalizer(before, v1alpha1.Finalizer) || !metav1.HasLabel(before.ObjectMeta, v1alpha1.LabelAdmitted) {
+		metav1.SetMetaDataLabel(&before.ObjectMeta, v1alpha1.LabelAdmitted, "true")
+		if err := r.Client.Update(ctx, before); err != nil {
+			return err
+		}
+	}
+	upgrade := before.DeepCopy()
+	status := &upgrade.Status
+	if status.Claim == nil {
+		status.Claim = &v1alpha1.Claim{}
+	}
+	status.Claim.ReleaseWaitsFor, status.Attempt.NotBefore = "", nil
+	status.Reason, status.Message = v1alpha1.ReasonAdmitted, "It is the node's turn."
+	if v.prepares {
+		status.Phase = v1alpha1.PhasePreparing
+	} else {
+		status.Attempt.Admitted, status.Claim.Slot, status.Claim.ControlPlane = true, true, v.ControlPlane
+	}
+	fleet.Stamp(status, before.Status.Phase, v.plan, r.Clock.Now())
+	if err := r.Client.Status().Update(ctx, upgrade); err != nil {
+		if !overtaken(err) {
+			r.inDoubt = before
+		}
+		return err
+	}
+	r.Report.Transition(ctx, before, upgrade)
+	return nil
+}
+
+// explain writes why nodes wait. Each write starts another pass, which goes on with the rest.
+func (r *Reconciler) explain(ctx context.Context, verdicts []verdict) error {
+	written := 0
+	for _, v := range verdicts {
+		if !v.wait.Blocks() || v.wait == (fleet.Wait{Reason: v.upgrade.Status.Reason, Message: v.upgrade.Status.Message}) ||
+			v.plan.Generation < v.upgrade.Status.ObservedPlanGeneration {
+			continue
+		}
+		upgrade := v.upgrade.DeepCopy()
+		upgrade.Status.Reason, upgrade.Status.Message = v.wait.Reason, v.wait.Message
+		fleet.Stamp(&upgrade.Status, upgrade.Status.Phase, v.plan, r.Clock.Now())
+		if err := r.Client.Status().Update(ctx, upgrade); err != nil && !overtaken(err) {
+			return fmt.Errorf("updating %s: %w", upgrade.Name, err)
+		}
+		if written++; written == reasonsPerPass {
+			break
+		}
+	}
+	return nil
+}
+
+func overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+
+type serverVersion struct {
+	version release.Version
+	err     error
+	expires time.Time
+}
+
+// world is the outside for one pass. No event tells when its answers change, so a pass that asked is repeated.
+type world struct {
+	ctx        context.Context
+	reconciler *Reconciler
+	asked      bool
+}
+
+func (w *world) gates(p *plan.Plan, nodeName string) fleet.Wait {
+	wait := w.reconciler.Gates.Recent(w.ctx, p, nodeName)
+	w.asked = w.asked || wait.Blocks()
+	return wait
+}
+
+func (w *world) serverVersion() (release.Version, error) {
+	w.asked = true
+	r := w.reconciler
+	if now := r.Clock.Now(); !now.Before(r.server.expires) {
+		r.server = serverVersion{expires: now.Add(gate.Interval)}
+		var text string
+		if text, r.server.err = r.ServerVersion(w.ctx); r.server.err == nil {
+			r.server.version, r.server.err = release.Parse(text)
+		}
+	}
+	return r.server.version, r.server.err
+}

@@ -1,0 +1,241 @@
+package admission
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/internal/nodestate"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+	"github.com/node-herald/node-herald/pkg/internal/release"
+)
+
+// headOfLine is how many waiting nodes of a plan are told what holds the queue
+// right now. Telling all would cost a write per node each time any node moves.
+const headOfLine = 10
+
+var waitingForSlot = fleet.Wait{
+	Reason:  v1alpha1.ReasonWaitingForSlot,
+	Message: "The node waits for its turn within maxUnavailable. The plan's status says what the queue waits for.",
+}
+
+// outside answers the questions that need more than the snapshot. It is asked only for a node that could otherwise go.
+type outside interface {
+	gates(p *plan.Plan, nodeName string) fleet.Wait
+	serverVersion() (release.Version, error)
+}
+
+// verdict admits a node, unless it has something to wait for.
+type verdict struct {
+	candidate
+	plan *plan.Plan
+	wait fleet.Wait
+}
+
+type decision struct {
+	verdicts []verdict
+	alarm    fleet.Alarm
+}
+
+// decide serves the plans in order of age, and each plan's queue in order.
+func decide(f *fleet.Fleet, world outside) decision {
+	var d decision
+	l := newLedger(f)
+	for _, p := range f.Plans {
+		r := f.Rollout(p)
+		queue := queueOf(r)
+		if len(queue) == 0 {
+			continue
+		}
+		t := turn{ledger: l, rollout: r, plan: p, budget: l.budgets[p.Name], world: world, alarm: &d.alarm}
+		t.survey()
+		for _, c := range queue {
+			if until := c.standsAsideUntil(); until.After(f.Now) && !c.spec.Hold {
+				d.alarm.Set(f.Now, until)
+				continue
+			}
+			wait := t.judge(c)
+			if !wait.Blocks() {
+				t.grant(c)
+			}
+			if c.upgrade != nil {
+				d.verdicts = append(d.verdicts, verdict{c, p, wait})
+			}
+		}
+	}
+	return d
+}
+
+// turn is one pass over one plan's queue.
+type turn struct {
+	*ledger
+	rollout *fleet.Rollout
+	plan    *plan.Plan
+	budget  *budget
+	world   outside
+	alarm   *fleet.Alarm
+
+	blocked, window fleet.Wait
+	// leader is the lowest version of a control-plane node that the plan has not finished with.
+	leader        release.Version
+	leaderAtWork  release.Version
+	soakEnds      time.Time
+	toldTheReason int
+}
+
+func (t *turn) survey() {
+	now := t.fleet.Now
+	t.blocked = t.dependencies(t.plan, map[string]bool{})
+	if t.rollout.Halted() {
+		t.blocked = fleet.Waitf(v1alpha1.ReasonHalted, "The rollout has reached its maxFailures of %d: retry the failed nodes.", t.plan.Spec.MaxFailures)
+	}
+	t.window = fleet.Window(t.plan, now)
+	t.alarm.SetForWindow(now, t.plan)
+
+	lower := func(known *release.Version, version release.Version) {
+		if known.IsZero() || !version.IsZero() && version.Below(*known) {
+			*known = version
+		}
+	}
+	for _, m := range t.rollout.Members {
+		if m.Node != nil && nodestate.ControlPlane(m.Node) && m.State != fleet.Dropped && m.State != fleet.Completed {
+			lower(&t.leader, t.plan.VersionOf(m.Node))
+			if m.Upgrade != nil && m.Upgrade.Status.Attempt != nil {
+				lower(&t.leaderAtWork, release.Find(m.Upgrade.Status.Attempt.Version))
+			}
+		}
+		if m.Upgrade == nil || m.Upgrade.Status.ReturnedAt == nil {
+			continue
+		}
+		if end := m.Upgrade.Status.ReturnedAt.Add(t.plan.Spec.Pacing.Soak.Or(0)); end.After(now) && t.plan.Spec.Pacing.Soak != nil {
+			t.budget.soaking++
+			t.alarm.Set(now, end)
+			if t.soakEnds.IsZero() || end.Before(t.soakEnds) {
+				t.soakEnds = end
+			}
+		}
+	}
+}
+
+// dependencies looks at the nodes themselves, since a plan's status may lag behind an edit.
+func (t *turn) dependencies(p *plan.Plan, seen map[string]bool) fleet.Wait {
+	for _, name := range p.Spec.DependsOn {
+		if seen[string(name)] {
+			continue
+		}
+		seen[string(name)] = true
+		other := fleet.Find(t.fleet.Plans, string(name))
+		if other == nil {
+			return fleet.Waitf(v1alpha1.ReasonWaitingForDependency, "Plan %s does not exist: create it, or take it out of spec.dependsOn.", name)
+		}
+		lagsOnChannel := p.Spec.Channel != "" && other.Spec.Channel == p.Spec.Channel && other.Target.Below(p.Target)
+		if lagsOnChannel || !t.fleet.Rollout(other).Done() {
+			return fleet.Waitf(v1alpha1.ReasonWaitingForDependency, "Plan %s has to finish first.", name)
+		}
+		if wait := t.dependencies(other, seen); wait.Blocks() {
+			return wait
+		}
+	}
+	return fleet.Wait{}
+}
+
+func (t *turn) judge(c candidate) fleet.Wait {
+	if wait := cmp.Or(t.rollout.Invalid, fleet.Stopped(t.plan, c.spec), t.availability(c), t.blocked); wait.Blocks() {
+		return wait
+	}
+	if wait := t.versionOrder(c); wait.Blocks() {
+		return wait
+	}
+	switch {
+	case c.prepares && t.budget.preparing >= t.plan.MaxPreparing(t.rollout.Size()):
+		return fleet.Wait{Reason: v1alpha1.ReasonWaitingToPrepare, Message: "The node waits for its turn within pacing.maxPreparing."}
+	case c.prepares:
+		return fleet.Wait{}
+	case t.window.Blocks() && !c.GoNow:
+		return t.window
+	case c.keptOut():
+		return t.controlPlaneFor(c.node)
+	}
+	if wait := t.controlPlaneFor(c.node); wait.Blocks() {
+		return wait
+	}
+	wait := cmp.Or(t.slotFor(t.plan, c.node), t.pacing(c), t.health())
+	if !wait.Blocks() {
+		wait = t.world.gates(t.plan, c.Node)
+	}
+	if wait.Blocks() {
+		if t.toldTheReason++; t.toldTheReason > headOfLine {
+			return waitingForSlot
+		}
+	}
+	return wait
+}
+
+func (t *turn) availability(c candidate) fleet.Wait {
+	holder := t.claims[c.Node]
+	switch {
+	case !nodestate.Ready(c.node) || c.node.DeletionTimestamp != nil:
+		return fleet.NodeNotReady
+	case holder != nil && (c.upgrade == nil || holder.UID != c.upgrade.UID):
+		return fleet.Waitf(v1alpha1.ReasonNodeBusy, "Plan %s has the node, and plans take turns.", holder.Spec.PlanName)
+	case c.claim() != nil && c.claim().Slot && !c.keptOut():
+		return fleet.Wait{Reason: v1alpha1.ReasonReturningToService, Message: "The node returns to service first: see status.claim."}
+	}
+	return fleet.Wait{}
+}
+
+func (t *turn) versionOrder(c candidate) fleet.Wait {
+	if c.Hop.IsZero() {
+		return fleet.Wait{}
+	}
+	behind := !t.leader.IsZero() && t.leader.Below(c.Hop)
+	unproven := !t.leaderAtWork.IsZero() && !c.Hop.Below(t.leaderAtWork)
+	if !c.ControlPlane && (behind || unproven) {
+		return fleet.Waitf(v1alpha1.ReasonControlPlaneFirst, "The plan's control-plane nodes go to %s first.", c.Hop)
+	}
+	if t.plan.Spec.VersionSource != v1alpha1.VersionSourceKubelet {
+		return fleet.Wait{}
+	}
+	server, err := t.world.serverVersion()
+	if err != nil {
+		return fleet.Waitf(v1alpha1.ReasonVersionSkew, "The API server's version cannot be read: %v.", err)
+	}
+	ceiling := server.Series()
+	if c.ControlPlane {
+		// Upgrading such a node is what raises the API server's version.
+		ceiling = ceiling.Next()
+	}
+	if ceiling.Before(c.Hop.Series()) {
+		return fleet.Waitf(v1alpha1.ReasonVersionSkew, "%s is ahead of the API server's %s: upgrade the control plane first, one minor version at a time.", c.Hop, server.Series())
+	}
+	return fleet.Wait{}
+}
+
+func (t *turn) pacing(c candidate) fleet.Wait {
+	b := t.budget
+	if t.plan.Spec.Pacing.OneZoneAtATime && (len(b.zones) > 1 || len(b.zones) == 1 && !b.zones[zoneOf(c.node)]) {
+		return fleet.Wait{Reason: v1alpha1.ReasonWaitingForZone, Message: "A node of another zone is out, and zones go one at a time."}
+	}
+	if b.soaking > 0 && b.out+b.soaking >= b.limit && !c.GoNow {
+		return fleet.Waitf(v1alpha1.ReasonSoaking, "The node before this one soaks until %s.", t.soakEnds.UTC().Format(time.RFC3339))
+	}
+	return fleet.Wait{}
+}
+
+func (t *turn) health() fleet.Wait {
+	if limit := t.plan.Spec.Gates.MaxNotReady; limit != nil && t.notReady > plan.Scale(limit, len(t.fleet.Nodes)) {
+		return fleet.Waitf(v1alpha1.ReasonTooManyNotReady, "%d of the cluster's nodes are not Ready, and gates.maxNotReady is %s.", t.notReady, limit)
+	}
+	return fleet.Wait{}
+}
+
+func (t *turn) grant(c candidate) {
+	t.claims[c.Node] = &v1alpha1.NodeUpgrade{Spec: v1alpha1.NodeUpgradeSpec{PlanName: t.plan.Name}}
+	switch {
+	case c.prepares:
+		t.budget.preparing++
+	case !c.keptOut():
+		t.takeOut(t.plan.Name, c.Node, c.ControlPlane)
+	}
+}

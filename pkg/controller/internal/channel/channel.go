@@ -1,0 +1,69 @@
+// Package channel turns a release channel's URL into a version.
+package channel
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path"
+	"time"
+
+	"github.com/node-herald/node-herald/pkg/internal/release"
+)
+
+const (
+	timeout      = 10 * time.Second
+	maxRedirects = 5
+	maxBodyBytes = 64 << 10
+)
+
+// Resolve follows redirects until one ends in a version, which it does not
+// visit. It also reads a JSON body of the form {"latest": "v1.34.3+k3s1"}.
+func Resolve(ctx context.Context, address string) (release.Version, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return release.Version{}, err
+	}
+	var found release.Version
+	client := http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if found = versionIn(path.Base(next.URL.Path)); !found.IsZero() || len(via) >= maxRedirects {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}
+	response, err := client.Do(request)
+	if err != nil {
+		return release.Version{}, err
+	}
+	defer response.Body.Close()
+	if !found.IsZero() {
+		return found, nil
+	}
+	if response.StatusCode != http.StatusOK {
+		return release.Version{}, fmt.Errorf("the server answered with status %d", response.StatusCode)
+	}
+	var body struct {
+		Latest string `json:"latest"`
+	}
+	if json.NewDecoder(io.LimitReader(response.Body, maxBodyBytes)).Decode(&body) == nil {
+		found = versionIn(body.Latest)
+	}
+	if found.IsZero() {
+		return found, errors.New("the server neither redirected to a version nor named one as latest")
+	}
+	return found, nil
+}
+
+// versionIn wants a minor version too, or a redirect to /404 or /v2 would pass for a release.
+func versionIn(text string) release.Version {
+	if path.Ext(text) == "" {
+		return release.Version{}
+	}
+	version, _ := release.Parse(text)
+	return version
+}

@@ -1,0 +1,111 @@
+// Package fleet is one consistent way to look at all plans, nodes and
+// NodeUpgrades, shared by those who admit nodes and those who report on them.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+)
+
+// Fleet is a snapshot. Its objects share memory with the cache: copy before changing one.
+type Fleet struct {
+	Now time.Time
+	// Plans are sorted by age, oldest first.
+	Plans    []*plan.Plan
+	Nodes    map[string]*corev1.Node
+	Upgrades map[string]*v1alpha1.NodeUpgrade
+
+	rollouts map[string]*Rollout
+}
+
+// Read takes a snapshot from the cache.
+func Read(ctx context.Context, cache client.Reader, now time.Time) (*Fleet, error) {
+	plans, err := ReadPlans(ctx, cache)
+	if err != nil {
+		return nil, err
+	}
+	var nodes corev1.NodeList
+	if err := cache.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	var upgrades v1alpha1.NodeUpgradeList
+	if err := cache.List(ctx, &upgrades, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	return New(now, plans, nodes.Items, upgrades.Items), nil
+}
+
+// New makes a snapshot of the given objects.
+func New(now time.Time, plans []*plan.Plan, nodes []corev1.Node, upgrades []v1alpha1.NodeUpgrade) *Fleet {
+	f := &Fleet{
+		Now: now, Plans: plans,
+		Nodes:    make(map[string]*corev1.Node, len(nodes)),
+		Upgrades: make(map[string]*v1alpha1.NodeUpgrade, len(upgrades)),
+		rollouts: map[string]*Rollout{},
+	}
+	for i := range nodes {
+		f.Nodes[nodes[i].Name] = &nodes[i]
+	}
+	for i := range upgrades {
+		f.Upgrades[upgrades[i].Name] = &upgrades[i]
+	}
+	return f
+}
+
+// Refresh replaces the plans, and those NodeUpgrades of which newer copies are given.
+func (f *Fleet) Refresh(plans []*plan.Plan, upgrades []v1alpha1.NodeUpgrade) {
+	f.Plans = plans
+	for i := range upgrades {
+		f.Upgrades[upgrades[i].Name] = &upgrades[i]
+	}
+	clear(f.rollouts)
+}
+
+// ReadPlans returns every plan that is not being deleted, oldest first.
+func ReadPlans(ctx context.Context, reader client.Reader) ([]*plan.Plan, error) {
+	var list v1alpha1.UpgradePlanList
+	if err := reader.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	var plans []*plan.Plan
+	for i := range list.Items {
+		if list.Items[i].DeletionTimestamp == nil {
+			plans = append(plans, plan.Compile(&list.Items[i]))
+		}
+	}
+	slices.SortFunc(plans, func(a, b *plan.Plan) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	return plans, nil
+}
+
+// Find returns the plan of that name, or nil.
+func Find(plans []*plan.Plan, name string) *plan.Plan {
+	for _, p := range plans {
+		if p.Name == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// Owns reports whether the NodeUpgrade is the plan's record, and not one of an earlier plan of that name.
+func Owns(p *plan.Plan, upgrade *v1alpha1.NodeUpgrade) bool {
+	if p == nil || upgrade.Spec.PlanName != p.Name {
+		return false
+	}
+	for _, owner := range upgrade.OwnerReferences {
+		if owner.UID == p.UID {
+			return upgrade.Name == plan.UpgradeName(p.Name, upgrade.Spec.NodeName)
+		}
+	}
+	return false
+}

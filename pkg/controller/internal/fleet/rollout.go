@@ -1,0 +1,133 @@
+package fleet
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/internal/nodestate"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+)
+
+// State is a member's standing.
+type State int
+
+// The states.
+const (
+	Completed State = iota
+	Active
+	Waiting
+	Failed
+	// Dropped members are terminating, and are not counted.
+	Dropped
+)
+
+// Member is one node of a plan.
+type Member struct {
+	Name string
+	// Node is nil if it is gone, and Upgrade if there is none yet.
+	Node    *corev1.Node
+	Upgrade *v1alpha1.NodeUpgrade
+	// Need is judged afresh where no attempt is under way, since the record may lag behind.
+	Need  plan.Need
+	State State
+}
+
+// Rollout is one plan's part of the fleet.
+type Rollout struct {
+	Plan *plan.Plan
+	// Members are in no order.
+	Members []Member
+	Count   [Dropped + 1]int
+	// Invalid, if set, keeps the plan from starting anything.
+	Invalid Wait
+}
+
+// Size counts the members that a budget is a percentage of.
+func (r *Rollout) Size() int { return len(r.Members) - r.Count[Dropped] }
+
+// Halted reports whether too many nodes have failed.
+func (r *Rollout) Halted() bool { return r.Count[Failed] >= int(r.Plan.Spec.MaxFailures) }
+
+// Done reports whether the plan has nothing left to do.
+func (r *Rollout) Done() bool {
+	return !r.Invalid.Blocks() && !r.Plan.AwaitsChannel() && r.Count[Completed] == r.Size()
+}
+
+// Rollout returns the plan's part of the fleet.
+func (f *Fleet) Rollout(p *plan.Plan) *Rollout {
+	if known := f.rollouts[p.Name]; known != nil {
+		return known
+	}
+	recorded := map[string]*v1alpha1.NodeUpgrade{}
+	for _, upgrade := range f.Upgrades {
+		if Owns(p, upgrade) && upgrade.DeletionTimestamp == nil {
+			recorded[upgrade.Spec.NodeName] = upgrade
+		}
+	}
+	r := &Rollout{Plan: p, Members: make([]Member, 0, len(recorded))}
+	for name, node := range f.Nodes {
+		if p.Selects(node) {
+			r.add(f.member(p, name, recorded[name]))
+			delete(recorded, name)
+		}
+	}
+	for name, upgrade := range recorded {
+		if upgrade.Status.Claim != nil || upgrade.Status.Reason == v1alpha1.ReasonNodeVanished {
+			r.add(f.member(p, name, upgrade))
+		}
+	}
+	r.Invalid = r.validity(f.Plans)
+	f.rollouts[p.Name] = r
+	return r
+}
+
+func (r *Rollout) add(member Member) {
+	r.Members = append(r.Members, member)
+	r.Count[member.State]++
+}
+
+func (f *Fleet) member(p *plan.Plan, name string, upgrade *v1alpha1.NodeUpgrade) Member {
+	m := Member{Name: name, Node: f.Nodes[name], Upgrade: upgrade}
+	status := &v1alpha1.NodeUpgradeStatus{}
+	if upgrade != nil {
+		status = &upgrade.Status
+	}
+	if m.Node != nil && (status.Attempt == nil || status.Attempt.Revision != p.Digest) {
+		m.Need = p.Need(m.Node, status, f.Plans, f.Now)
+	}
+	switch {
+	case status.Phase == v1alpha1.PhaseFailed && !p.RetryWanted(upgrade):
+		m.State = Failed
+	case m.Node != nil && nodestate.Terminating(m.Node):
+		m.State = Dropped
+	case Working(status):
+		m.State = Active
+	case m.Need.Settled && status.Phase == v1alpha1.PhaseCompleted && status.Claim == nil && status.NodeUID == m.Node.UID:
+		m.State = Completed
+	default:
+		m.State = Waiting
+	}
+	return m
+}
+
+func (r *Rollout) validity(plans []*plan.Plan) Wait {
+	if len(r.Plan.Faults) > 0 {
+		return Waitf(v1alpha1.ReasonInvalidPlan, "The plan is invalid: %v.", r.Plan.Faults.ToAggregate())
+	}
+	if cycle := r.Plan.Cycle(plans); cycle != nil {
+		return Waitf(v1alpha1.ReasonDependencyCycle, "spec.dependsOn forms a cycle, %s: remove one link.", strings.Join(cycle, " → "))
+	}
+	var gap *Member
+	for i := range r.Members {
+		if m := &r.Members[i]; m.Need.Reason == v1alpha1.ReasonCatalogGap && (gap == nil || m.Name < gap.Name) {
+			gap = m
+		}
+	}
+	if gap != nil {
+		return Wait{v1alpha1.ReasonCatalogGap, fmt.Sprintf("For node %s, %s", gap.Name, gap.Need.Message)}
+	}
+	return Wait{}
+}

@@ -1,0 +1,125 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+	"github.com/node-herald/node-herald/pkg/internal/text"
+)
+
+// MaxMessageBytes bounds every message in a status.
+const MaxMessageBytes = 3072
+
+// Wait is what holds a node back. The zero value holds nothing back.
+type Wait struct {
+	Reason  v1alpha1.Reason
+	Message string
+}
+
+// Waitf formats a Wait. The arguments may be untrusted.
+func Waitf(reason v1alpha1.Reason, format string, args ...any) Wait {
+	return Wait{reason, text.Line(fmt.Sprintf(format, args...), MaxMessageBytes)}
+}
+
+// Blocks reports whether there is something to wait for.
+func (w Wait) Blocks() bool { return w.Reason != "" }
+
+// Working reports whether the attempt has been let onto its node.
+func Working(status *v1alpha1.NodeUpgradeStatus) bool {
+	switch status.Phase {
+	case v1alpha1.PhasePreparing, v1alpha1.PhaseDraining, v1alpha1.PhaseApplying, v1alpha1.PhaseRebooting, v1alpha1.PhaseVerifying:
+		return status.Attempt != nil
+	case v1alpha1.PhaseQueued:
+		return status.Attempt != nil && status.Attempt.Admitted
+	default:
+		return false
+	}
+}
+
+// InLine reports whether the attempt waits to be admitted. Its reason and message are then admission's to write.
+func InLine(status *v1alpha1.NodeUpgradeStatus) bool {
+	return status.Attempt != nil && !Working(status) && (status.Phase == v1alpha1.PhasePending || status.Phase == v1alpha1.PhaseQueued)
+}
+
+// Micro converts a time to what the API server would hand back, so that a status compares equal.
+func Micro(t time.Time) *metav1.MicroTime {
+	return &metav1.MicroTime{Time: t.Truncate(time.Microsecond)}
+}
+
+// Stamp dates a changed status.
+func Stamp(status *v1alpha1.NodeUpgradeStatus, previous v1alpha1.Phase, p *plan.Plan, now time.Time) {
+	status.LastUpdatedAt = &metav1.Time{Time: now}
+	if status.Phase != previous {
+		status.PhaseStartedAt = Micro(now)
+	}
+	if p != nil {
+		status.ObservedPlanGeneration = p.Generation
+	}
+}
+
+// Stopped says whether the plan or the operator keeps a node from starting.
+func Stopped(p *plan.Plan, spec v1alpha1.NodeUpgradeSpec) Wait {
+	switch {
+	case spec.Hold:
+		return Wait{v1alpha1.ReasonHeld, "The node is held: set spec.hold to false on its NodeUpgrade to release it."}
+	case p.Paused():
+		return Wait{v1alpha1.ReasonPaused, "The plan is paused: clear spec.paused and the annotation " + v1alpha1.AnnotationPaused + " to resume."}
+	}
+	return Wait{}
+}
+
+// Window says whether the plan's windows forbid a cordon now.
+func Window(p *plan.Plan, now time.Time) Wait {
+	opening, scheduled := p.Windows.Next(now)
+	if !scheduled || !now.Before(opening.Start) {
+		return Wait{}
+	}
+	return Waitf(v1alpha1.ReasonOutsideWindow, "The next window opens on %s. Set spec.goNow on the NodeUpgrade to go sooner.", opening.Start.Format("Mon 2006-01-02 at 15:04 MST"))
+}
+
+// Alarm keeps the earliest time at which something must be looked at again.
+type Alarm struct{ at time.Time }
+
+// Set moves the alarm to t if that is sooner, and still ahead.
+func (a *Alarm) Set(now, t time.Time) {
+	if t.After(now) && (a.at.IsZero() || t.Before(a.at)) {
+		a.at = t
+	}
+}
+
+// SetForWindow rings when the plan's window next opens or shuts.
+func (a *Alarm) SetForWindow(now time.Time, p *plan.Plan) {
+	opening, _ := p.Windows.Next(now)
+	a.Set(now, opening.Start)
+	a.Set(now, opening.End)
+}
+
+// After returns the time left, or zero if the alarm is not set.
+func (a *Alarm) After(now time.Time) time.Duration {
+	if a.at.IsZero() {
+		return 0
+	}
+	return max(time.Millisecond, a.at.Sub(now))
+}
+
+// ControlPlaneDown is the wait of one control-plane node for another.
+func ControlPlaneDown(name string) Wait {
+	return Waitf(v1alpha1.ReasonControlPlaneBusy, "Control-plane node %s is not Ready: repair or delete it.", name)
+}
+
+// NodeNotReady is the wait of a node that is offline.
+var NodeNotReady = Wait{v1alpha1.ReasonNodeNotReady, "The node is not Ready. It goes on by itself once it is."}
+
+// Steady drops the addresses from a socket's error. They name a new port each time, which would rewrite the status.
+func Steady(err error) error {
+	if socket, ok := errors.AsType[*net.OpError](err); ok {
+		return socket.Err
+	}
+	return err
+}

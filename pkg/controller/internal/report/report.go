@@ -1,0 +1,172 @@
+// Package report tells of a rollout in logs, Events and metrics.
+package report
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/internal/text"
+)
+
+// maxEventBytes is the API server's limit.
+const maxEventBytes = 1024
+
+var (
+	nodesGauge = prometheus.NewDesc(v1alpha1.MetricNodes,
+		"Nodes of a plan in each phase.", []string{"plan", "phase"}, nil)
+	blockedGauge = prometheus.NewDesc(v1alpha1.MetricBlockedNodes,
+		"Nodes of a plan that are held back, by reason.", []string{"plan", "reason"}, nil)
+	activeGauge = prometheus.NewDesc(v1alpha1.MetricPhaseStarted,
+		"When each node that is being worked on entered its phase.", []string{"plan", "node", "phase"}, nil)
+	conditionGauge = prometheus.NewDesc(v1alpha1.MetricPlanCondition,
+		"1 for the current status of each of a plan's conditions, and 0 for the other.", []string{"plan", "type", "status"}, nil)
+)
+
+// Reporter is told of each status once it is stored. It is a prometheus.Collector.
+type Reporter struct {
+	events    events.EventRecorder
+	durations *prometheus.HistogramVec
+	results   *prometheus.CounterVec
+
+	mutex  sync.Mutex
+	gauges map[string][]prometheus.Metric
+}
+
+// New returns a Reporter that records Events with recorder.
+func New(recorder events.EventRecorder) *Reporter {
+	return &Reporter{
+		events: recorder,
+		gauges: map[string][]prometheus.Metric{},
+		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: v1alpha1.MetricPhaseDuration, Help: "Time that nodes spent in each phase.",
+			Buckets: []float64{1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600},
+		}, []string{"plan", "phase"}),
+		results: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: v1alpha1.MetricResults, Help: "Runs that ended, by phase (Completed or Failed) and reason.",
+		}, []string{"plan", "phase", "reason"}),
+	}
+}
+
+// Transition reports a NodeUpgrade's change of status.
+func (r *Reporter) Transition(ctx context.Context, before, after *v1alpha1.NodeUpgrade) {
+	was, is := &before.Status, &after.Status
+	moved := was.Phase != is.Phase
+	stoodAside := is.Attempt != nil && is.Attempt.NotBefore != nil && fleet.Working(was)
+	trouble := stoodAside || was.Reason != is.Reason && (is.Phase == v1alpha1.PhaseFailed || is.Reason == v1alpha1.ReasonDrainBlocked)
+	if !moved && !trouble || was.Attempt == nil && is.Attempt == nil {
+		return
+	}
+	planName := after.Spec.PlanName
+	if moved && was.Attempt != nil && was.Phase != v1alpha1.PhaseFailed && was.PhaseStartedAt != nil && is.PhaseStartedAt != nil {
+		r.durations.WithLabelValues(planName, string(was.Phase)).Observe(is.PhaseStartedAt.Sub(was.PhaseStartedAt.Time).Seconds())
+	}
+	if moved && (is.Phase == v1alpha1.PhaseCompleted || is.Phase == v1alpha1.PhaseFailed) {
+		r.results.WithLabelValues(planName, string(is.Phase), string(is.Reason)).Inc()
+	}
+	log.FromContext(ctx).Info(is.Message, "plan", planName, "node", after.Spec.NodeName, "phase", is.Phase, "reason", is.Reason)
+	if trouble {
+		r.event(after, corev1.EventTypeWarning, string(is.Reason), is.Message)
+	} else {
+		r.event(after, corev1.EventTypeNormal, string(is.Phase), is.Message)
+	}
+}
+
+// PlanTransition reports a plan's change of status.
+func (r *Reporter) PlanTransition(before, after *v1alpha1.UpgradePlan) {
+	for _, is := range after.Status.Conditions {
+		if was := meta.FindStatusCondition(before.Status.Conditions, is.Type); was != nil && was.Status == is.Status {
+			continue
+		}
+		switch holds := is.Status == metav1.ConditionTrue; {
+		case is.Type == v1alpha1.ConditionStalled && holds, is.Type == v1alpha1.ConditionChannelResolved && !holds:
+			r.event(after, corev1.EventTypeWarning, is.Reason, is.Message)
+		case holds:
+			r.event(after, corev1.EventTypeNormal, is.Reason, is.Message)
+		}
+	}
+	if warnings := strings.Join(after.Status.Warnings, " "); warnings != "" && warnings != strings.Join(before.Status.Warnings, " ") {
+		r.event(after, corev1.EventTypeWarning, string(v1alpha1.ReasonPlanWarning), warnings)
+	}
+}
+
+func (r *Reporter) event(object runtime.Object, kind, reason, message string) {
+	r.events.Eventf(object, nil, kind, reason, "Upgrade", "%s", text.Line(message, maxEventBytes))
+}
+
+// Observe replaces a plan's gauges.
+func (r *Reporter) Observe(rollout *fleet.Rollout, status *v1alpha1.UpgradePlanStatus) {
+	var gauges []prometheus.Metric
+	add := func(gauge *prometheus.Desc, value float64, labels ...string) {
+		gauges = append(gauges, prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, value, append([]string{rollout.Plan.Name}, labels...)...))
+	}
+	phases := map[v1alpha1.Phase]float64{}
+	for _, m := range rollout.Members {
+		if m.Upgrade == nil || m.State == fleet.Dropped {
+			continue
+		}
+		record := &m.Upgrade.Status
+		phases[record.Phase]++
+		if m.State == fleet.Active && record.PhaseStartedAt != nil {
+			add(activeGauge, float64(record.PhaseStartedAt.Unix()), m.Name, string(record.Phase))
+		}
+	}
+	for _, phase := range v1alpha1.Phases() {
+		add(nodesGauge, phases[phase], string(phase))
+	}
+	for _, blocker := range status.Blockers {
+		add(blockedGauge, float64(blocker.Nodes), string(blocker.Reason))
+	}
+	for _, condition := range status.Conditions {
+		holds := 0.0
+		if condition.Status == metav1.ConditionTrue {
+			holds = 1
+		}
+		add(conditionGauge, holds, condition.Type, "true")
+		add(conditionGauge, 1-holds, condition.Type, "false")
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.gauges[rollout.Plan.Name] = gauges
+}
+
+// Forget drops the series of a plan that is deleted.
+func (r *Reporter) Forget(planName string) {
+	r.durations.DeletePartialMatch(prometheus.Labels{"plan": planName})
+	r.results.DeletePartialMatch(prometheus.Labels{"plan": planName})
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	delete(r.gauges, planName)
+}
+
+// Describe implements prometheus.Collector.
+func (r *Reporter) Describe(out chan<- *prometheus.Desc) {
+	r.durations.Describe(out)
+	r.results.Describe(out)
+	for _, gauge := range []*prometheus.Desc{nodesGauge, blockedGauge, activeGauge, conditionGauge} {
+		out <- gauge
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (r *Reporter) Collect(out chan<- prometheus.Metric) {
+	r.durations.Collect(out)
+	r.results.Collect(out)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, gauges := range r.gauges {
+		for _, gauge := range gauges {
+			out <- gauge
+		}
+	}
+}

@@ -1,0 +1,176 @@
+// Package rollout gives each of a plan's nodes a NodeUpgrade, and sums them up in the plan's status.
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/controller/internal/report"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+	"github.com/node-herald/node-herald/pkg/internal/release"
+)
+
+const (
+	// createsPerPass lets a large plan's status appear before all of its NodeUpgrades have.
+	createsPerPass = 500
+
+	channelInterval      = 15 * time.Minute
+	channelRetryInterval = time.Minute
+)
+
+// Reconciler works on UpgradePlans.
+type Reconciler struct {
+	Client client.Client
+	Clock  clock.PassiveClock
+	Report *report.Reporter
+	// ResolveChannel looks a channel's version up.
+	ResolveChannel func(ctx context.Context, address string) (release.Version, error)
+
+	mutex   sync.Mutex
+	lookups map[string]lookup
+}
+
+type lookup struct {
+	plan    types.UID
+	address v1alpha1.URL
+	version release.Version
+	err     error
+	expires time.Time
+}
+
+// Reconcile brings one plan's status and its set of NodeUpgrades up to date.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	f, err := fleet.Read(ctx, r.Client, r.Clock.Now())
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	p := fleet.Find(f.Plans, request.Name)
+	if p == nil {
+		r.forget(request.Name)
+		return reconcile.Result{}, nil
+	}
+	var stored v1alpha1.UpgradePlan
+	if err := r.Client.Get(ctx, request.NamespacedName, &stored); err != nil || stored.ResourceVersion != p.ResourceVersion {
+		// The change that came in between brings another pass.
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+
+	var alarm fleet.Alarm
+	updated := stored.DeepCopy()
+	alarm.Set(f.Now, r.followChannel(ctx, updated, f.Now))
+	// The status must describe the version that it announces.
+	*p = *plan.Compile(updated)
+	rollout := f.Rollout(p)
+	summarize(&updated.Status, rollout, f)
+	alarm.SetForWindow(f.Now, p)
+	r.Report.Observe(rollout, &updated.Status)
+
+	if !equality.Semantic.DeepEqual(stored.Status, updated.Status) {
+		written := updated.DeepCopy()
+		if err := r.Client.Status().Update(ctx, written); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+			return reconcile.Result{}, nil
+		} else if err != nil {
+			return reconcile.Result{}, err
+		}
+		r.Report.PlanTransition(&stored, written)
+	}
+	if err := r.createMissing(ctx, rollout, f); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: alarm.After(r.Clock.Now())}, nil
+}
+
+func (r *Reconciler) forget(name string) {
+	r.Report.Forget(name)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	delete(r.lookups, name)
+}
+
+func (r *Reconciler) createMissing(ctx context.Context, rollout *fleet.Rollout, f *fleet.Fleet) error {
+	p := rollout.Plan
+	var missing []string
+	for _, m := range rollout.Members {
+		// An earlier record of that name has to finish leaving first.
+		if m.Upgrade == nil && f.Upgrades[plan.UpgradeName(p.Name, m.Name)] == nil {
+			missing = append(missing, m.Name)
+		}
+	}
+	slices.Sort(missing)
+	var failure error
+	for _, nodeName := range missing[:min(len(missing), createsPerPass)] {
+		err := r.Client.Create(ctx, &v1alpha1.NodeUpgrade{
+			ObjectMeta: metav1.ObjectMeta{
+				Name:   plan.UpgradeName(p.Name, nodeName),
+				Labels: map[string]string{v1alpha1.LabelPlan: p.Name},
+				OwnerReferences: []metav1.OwnerReference{{
+					APIVersion: v1alpha1.GroupVersion.String(), Kind: "UpgradePlan", Name: p.Name, UID: p.UID, Controller: new(true),
+				}},
+			},
+			Spec: v1alpha1.NodeUpgradeSpec{PlanName: p.Name, NodeName: nodeName},
+		})
+		if client.IgnoreAlreadyExists(err) != nil {
+			failure = fmt.Errorf("creating the NodeUpgrade of node %s: %w", nodeName, err)
+		}
+	}
+	return failure
+}
+
+// followChannel puts the channel's version into the status, and returns when to look again.
+func (r *Reconciler) followChannel(ctx context.Context, p *v1alpha1.UpgradePlan, now time.Time) time.Time {
+	status, address := &p.Status, p.Spec.Channel
+	if status.Channel != string(address) || address == "" {
+		status.Channel, status.Version = string(address), string(p.Spec.Version)
+	}
+	if address == "" {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionChannelResolved)
+		return time.Time{}
+	}
+	latest := r.lookUp(ctx, p, now)
+	var why fleet.Wait
+	switch {
+	case latest.err == nil:
+		status.Version = latest.version.String()
+		why = fleet.Waitf(v1alpha1.ReasonResolved, "The channel names %s.", status.Version)
+	case status.Version != "":
+		why = fleet.Waitf(v1alpha1.ReasonLookupFailed, "The channel cannot be read (%v), so the plan keeps %s.", latest.err, status.Version)
+	default:
+		why = fleet.Waitf(v1alpha1.ReasonLookupFailed, "The channel cannot be read (%v): check spec.channel.", latest.err)
+	}
+	setCondition(status, v1alpha1.ConditionChannelResolved, latest.err == nil, why, p.Generation, now)
+	return latest.expires
+}
+
+func (r *Reconciler) lookUp(ctx context.Context, p *v1alpha1.UpgradePlan, now time.Time) lookup {
+	r.mutex.Lock()
+	latest := r.lookups[p.Name]
+	r.mutex.Unlock()
+	if latest.plan == p.UID && latest.address == p.Spec.Channel && now.Before(latest.expires) {
+		return latest
+	}
+	latest = lookup{plan: p.UID, address: p.Spec.Channel, expires: now.Add(channelInterval)}
+	if latest.version, latest.err = r.ResolveChannel(ctx, string(p.Spec.Channel)); latest.err != nil {
+		latest.err, latest.expires = fleet.Steady(latest.err), now.Add(channelRetryInterval)
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.lookups == nil {
+		r.lookups = map[string]lookup{}
+	}
+	r.lookups[p.Name] = latest
+	return latest
+}

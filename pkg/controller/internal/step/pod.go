@@ -1,0 +1,202 @@
+// Package step builds the pods that run an upgrade's steps, and reads how they ended.
+package step
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/node-herald/node-herald/pkg/api/notice"
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+)
+
+const (
+	rebootBinary = "/usr/local/bin/herald-reboot"
+	busDirectory = "/run/dbus"
+	bootIDFlag   = "--boot-id="
+	// maxPlanInName keeps a pod's name a valid host name.
+	maxPlanInName = 36
+)
+
+// PodName names the pod of one try of one step of the NodeUpgrade's current attempt.
+func PodName(upgrade *v1alpha1.NodeUpgrade, name v1alpha1.StepName, try int32) string {
+	prefix := strings.ReplaceAll(upgrade.Spec.PlanName, ".", "-")
+	digest := plan.Hash(upgrade.Name, string(upgrade.UID), fmt.Sprint(upgrade.Status.Attempts, try))
+	return fmt.Sprintf("%.*s-%s-%s", maxPlanInName, prefix, name, digest)
+}
+
+// Selector matches the pods of a NodeUpgrade, and of any earlier one of its name.
+func Selector(upgrade *v1alpha1.NodeUpgrade) map[string]string {
+	return map[string]string{v1alpha1.LabelNodeUpgrade: plan.Hash(upgrade.Name)}
+}
+
+// OfCurrentAttempt reports whether the pod belongs to the NodeUpgrade's latest attempt.
+func OfCurrentAttempt(pod *corev1.Pod, upgrade *v1alpha1.NodeUpgrade) bool {
+	return OwnedBy(pod, upgrade) && pod.Labels[v1alpha1.LabelAttempt] == strconv.Itoa(int(upgrade.Status.Attempts))
+}
+
+// Builder makes the pod for a NodeUpgrade's current step.
+type Builder struct {
+	Namespace string
+	// Image holds herald-reboot.
+	Image string
+}
+
+// UserPod runs one of the plan's own steps, for at most timeLeft.
+func (b Builder) UserPod(p *plan.Plan, upgrade *v1alpha1.NodeUpgrade, spec *v1alpha1.Step, timeLeft time.Duration) *corev1.Pod {
+	attempt := upgrade.Status.Attempt
+	pod := b.basePod(p, upgrade, timeLeft)
+	container := &pod.Spec.Containers[0]
+	container.Image = imageFor(p, spec, attempt.Version)
+	container.Command, container.Args = slices.Clone(spec.Command), slices.Clone(spec.Args)
+	container.Env = []corev1.EnvVar{
+		{Name: v1alpha1.EnvNodeName, Value: upgrade.Spec.NodeName},
+		{Name: v1alpha1.EnvPlanName, Value: p.Name},
+		{Name: v1alpha1.EnvStepName, Value: string(attempt.Step.Name)},
+		{Name: v1alpha1.EnvVersion, Value: attempt.Version},
+		{Name: v1alpha1.EnvTargetVersion, Value: upgrade.Status.TargetVersion},
+		// A soft reboot keeps the boot ID, so it could never be proven.
+		{Name: "SYSTEMCTL_SKIP_AUTO_SOFT_REBOOT", Value: "1"},
+	}
+	for _, variable := range spec.Env {
+		container.Env = append(container.Env, *variable.DeepCopy())
+	}
+	enterHost(pod)
+	for i, secret := range spec.Secrets {
+		source := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: string(secret.Name), DefaultMode: new(int32(0o555))}}
+		mount(pod, source, corev1.VolumeMount{Name: fmt.Sprint("secret-", i), MountPath: secret.Path, ReadOnly: true})
+	}
+	if p.Spec.ServiceAccountName != "" {
+		pod.Spec.ServiceAccountName, pod.Spec.AutomountServiceAccountToken = string(p.Spec.ServiceAccountName), new(true)
+	}
+	return pod
+}
+
+// RebootPod ends the attempt's boot. It may do so only in the first half of
+// timeLeft, so that no reboot begins as the controller stops expecting one.
+func (b Builder) RebootPod(p *plan.Plan, upgrade *v1alpha1.NodeUpgrade, now time.Time, timeLeft time.Duration) *corev1.Pod {
+	pod := b.basePod(p, upgrade, timeLeft)
+	container := &pod.Spec.Containers[0]
+	container.Image, container.Command = b.Image, []string{rebootBinary}
+	container.Args = []string{
+		bootIDFlag + upgrade.Status.Attempt.BootID,
+		"--not-after=" + now.Add(timeLeft/2).UTC().Format(time.RFC3339),
+		"--method=" + strings.ToLower(string(p.Spec.Reboot.Method)),
+	}
+	switch p.Spec.Reboot.Method {
+	case v1alpha1.RebootByLogind:
+		container.SecurityContext = &corev1.SecurityContext{
+			RunAsUser: new(int64(0)), ReadOnlyRootFilesystem: new(true), AllowPrivilegeEscalation: new(false),
+			Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"SYS_BOOT"}},
+			// The runtimes' default profiles keep a container off the system bus.
+			AppArmorProfile: &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined},
+			SELinuxOptions:  &corev1.SELinuxOptions{Type: "spc_t"},
+		}
+		mount(pod, hostDirectory(busDirectory), corev1.VolumeMount{Name: "bus", MountPath: busDirectory, ReadOnly: true})
+	case v1alpha1.RebootBySignal:
+		enterHost(pod)
+	case v1alpha1.RebootByCommand:
+		enterHost(pod)
+		container.Args = append(append(container.Args, "--host-root="+plan.HostMount, "--"), p.Spec.Reboot.Command...)
+	}
+	return pod
+}
+
+func (b Builder) basePod(p *plan.Plan, upgrade *v1alpha1.NodeUpgrade, timeLeft time.Duration) *corev1.Pod {
+	current := upgrade.Status.Attempt.Step
+	labels := Selector(upgrade)
+	labels[notice.LabelStep] = string(current.Name)
+	labels[v1alpha1.LabelPlan] = p.Name
+	labels[v1alpha1.LabelAttempt] = strconv.Itoa(int(upgrade.Status.Attempts))
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: b.Namespace, Name: current.Pod, Labels: labels,
+			OwnerReferences: []metav1.OwnerReference{{
+				APIVersion: v1alpha1.GroupVersion.String(), Kind: "NodeUpgrade", Name: upgrade.Name, UID: upgrade.UID, Controller: new(true),
+			}},
+		},
+		Spec: corev1.PodSpec{
+			NodeName:          upgrade.Spec.NodeName,
+			RestartPolicy:     corev1.RestartPolicyNever,
+			PriorityClassName: "system-node-critical",
+			Tolerations:       []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+			// The host's own resolver works while the cluster's is being drained.
+			HostNetwork: true, DNSPolicy: corev1.DNSDefault,
+			AutomountServiceAccountToken: new(false),
+			EnableServiceLinks:           new(false),
+			ActiveDeadlineSeconds:        new(int64(min(math.MaxInt32, max(1, math.Ceil(timeLeft.Seconds()))))),
+			Containers: []corev1.Container{{
+				Name: string(current.Name), TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+			}},
+		},
+	}
+	for _, secret := range p.Spec.ImagePullSecrets {
+		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: string(secret.Name)})
+	}
+	return pod
+}
+
+func enterHost(pod *corev1.Pod) {
+	pod.Spec.HostPID = true
+	pod.Spec.Containers[0].SecurityContext = &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))}
+	mount(pod, hostDirectory("/"), corev1.VolumeMount{Name: "host", MountPath: plan.HostMount})
+}
+
+func hostDirectory(path string) corev1.VolumeSource {
+	return corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path, Type: new(corev1.HostPathDirectory)}}
+}
+
+func mount(pod *corev1.Pod, source corev1.VolumeSource, at corev1.VolumeMount) {
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: at.Name, VolumeSource: source})
+	pod.Spec.Containers[0].VolumeMounts = append(pod.Spec.Containers[0].VolumeMounts, at)
+}
+
+func imageFor(p *plan.Plan, spec *v1alpha1.Step, version string) string {
+	image := string(spec.Image)
+	main := p.Step(v1alpha1.TriggerRevision, v1alpha1.StepApply)
+	if main == nil {
+		main = p.Step(v1alpha1.TriggerRevision, v1alpha1.StepPrepare)
+	}
+	for _, entry := range p.Spec.Catalog {
+		sameVersion := strings.TrimPrefix(string(entry.Version), "v") == strings.TrimPrefix(version, "v")
+		if sameVersion && entry.Image != "" && main != nil && main.Image == spec.Image {
+			image = string(entry.Image)
+		}
+	}
+	// A colon before the last slash is a registry's port.
+	if version == "" || strings.ContainsAny(image[strings.LastIndex(image, "/")+1:], ":@") {
+		return image
+	}
+	return image + ":" + strings.ReplaceAll(version, "+", "-")
+}
+
+// OwnedBy reports whether the pod belongs to any attempt of this very NodeUpgrade.
+func OwnedBy(pod *corev1.Pod, upgrade *v1alpha1.NodeUpgrade) bool {
+	return metav1.IsControlledBy(pod, upgrade)
+}
+
+// BootEndedBy returns the only boot on which a reboot pod acts. It reports false for any other pod.
+func BootEndedBy(pod *corev1.Pod) (string, bool) {
+	if pod.Labels[notice.LabelStep] != string(v1alpha1.StepReboot) {
+		return "", false
+	}
+	for _, container := range pod.Spec.Containers {
+		if len(container.Args) > 0 && strings.HasPrefix(container.Args[0], bootIDFlag) {
+			return strings.TrimPrefix(container.Args[0], bootIDFlag), true
+		}
+	}
+	return "", false
+}
+
+// Expiry returns when the time that the pod was given runs out.
+func Expiry(pod *corev1.Pod) time.Time {
+	return pod.CreationTimestamp.Add(time.Duration(ptr.Deref(pod.Spec.ActiveDeadlineSeconds, 0)) * time.Second)
+}

@@ -1,0 +1,55 @@
+package upgrade
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/node-herald/node-herald/pkg/internal/nodestate"
+)
+
+// The label by which the controller knows its other replicas.
+const (
+	labelName      = "app.kubernetes.io/name"
+	controllerName = "herald-controller"
+)
+
+func (p *pass) isController(pod *corev1.Pod) bool {
+	return pod.Namespace == p.Pods.Namespace && (pod.Name == p.OwnPod || pod.Labels[labelName] == controllerName)
+}
+
+// sparingTheController leaves out a controller pod that no other node could take.
+func (p *pass) sparingTheController(ctx context.Context, pods []corev1.Pod) ([]corev1.Pod, error) {
+	if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return p.isController(&pod) }) {
+		return pods, nil
+	}
+	var nodes corev1.NodeList
+	if err := p.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+		return p.isController(&pod) && !slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool {
+			return node.Name != p.node.Name && canHost(ctx, &node, &pod)
+		})
+	}), nil
+}
+
+func canHost(ctx context.Context, node *corev1.Node, pod *corev1.Pod) bool {
+	if !nodestate.Ready(node) || nodestate.Terminating(node) || node.Spec.Unschedulable {
+		return false
+	}
+	for _, taint := range node.Spec.Taints {
+		tolerates := func(toleration corev1.Toleration) bool {
+			return toleration.ToleratesTaint(log.FromContext(ctx), &taint, false)
+		}
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !slices.ContainsFunc(pod.Spec.Tolerations, tolerates) {
+			return false
+		}
+	}
+	fits, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
+	return fits && err == nil
+}

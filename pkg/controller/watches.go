@@ -1,0 +1,158 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	runtimecontroller "sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/controller/internal/nodecache"
+	"github.com/node-herald/node-herald/pkg/controller/internal/upgrade"
+)
+
+const (
+	indexNodeName = "spec.nodeName"
+
+	planWorkers    = 4
+	upgradeWorkers = 16
+
+	// Events are gathered for this long before a pass that reads the whole fleet.
+	admissionDelay = 10 * time.Millisecond
+	summaryDelay   = 200 * time.Millisecond
+
+	shortestBackoff = 20 * time.Millisecond
+	longestBackoff  = 10 * time.Second
+)
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// nodeChanged lets a kubelet's routine status update wake nobody.
+var nodeChanged = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return nodecache.Changed(e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node))
+}})
+
+// planChanged ignores a plan's status, but for the version that its channel yields.
+var planChanged = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, after := e.ObjectOld.(*v1alpha1.UpgradePlan), e.ObjectNew.(*v1alpha1.UpgradePlan)
+	return before.UID != after.UID || before.Generation != after.Generation || !maps.Equal(before.Annotations, after.Annotations) ||
+		before.Status.Version != after.Status.Version || before.Status.Channel != after.Status.Channel
+}})
+
+// startInformers fills the cache before the election, so that a new leader starts at once, and with all of it.
+func (w *wiring) startInformers(ctx context.Context) error {
+	for _, kind := range []client.Object{&corev1.Node{}, &v1alpha1.UpgradePlan{}, &v1alpha1.NodeUpgrade{}} {
+		if _, err := w.manager.GetCache().GetInformer(ctx, kind); meta.IsNoMatchError(err) {
+			return fmt.Errorf("%w: install the CRDs with kubectl apply -k manifests/crds", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return w.manager.GetFieldIndexer().IndexField(ctx, &v1alpha1.NodeUpgrade{}, indexNodeName, func(object client.Object) []string {
+		return []string{object.(*v1alpha1.NodeUpgrade).Spec.NodeName}
+	})
+}
+
+// newController returns a builder whose waits run on the injected clock.
+func (w *wiring) newController(name string, workers int) *builder.Builder {
+	return builder.ControllerManagedBy(w.manager).Named(name).WithOptions(runtimecontroller.Options{
+		MaxConcurrentReconciles: workers,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](shortestBackoff, longestBackoff),
+		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
+			return workqueue.NewTypedRateLimitingQueueWithConfig(limiter, workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: w.Clock})
+		},
+	})
+}
+
+func (w *wiring) watchForAdmission(reconciler reconcile.Reconciler) error {
+	everything := enqueue(admissionDelay, func(context.Context, client.Object) []string { return []string{"fleet"} })
+	return w.newController("admission", 1).
+		Watches(&v1alpha1.UpgradePlan{}, everything, planChanged).
+		Watches(&v1alpha1.NodeUpgrade{}, everything).
+		Watches(&corev1.Node{}, everything, nodeChanged).
+		Complete(reconciler)
+}
+
+func (w *wiring) watchForPlans(reconciler reconcile.Reconciler) error {
+	allPlans := enqueue(summaryDelay, func(ctx context.Context, _ client.Object) []string {
+		return w.names(ctx, &v1alpha1.UpgradePlanList{})
+	})
+	return w.newController("upgradeplan", planWorkers).
+		Watches(&v1alpha1.UpgradePlan{}, enqueue(admissionDelay, func(_ context.Context, p client.Object) []string { return []string{p.GetName()} })).
+		Watches(&v1alpha1.UpgradePlan{}, allPlans, planChanged).
+		Watches(&v1alpha1.NodeUpgrade{}, enqueue(summaryDelay, func(_ context.Context, object client.Object) []string {
+			return []string{object.(*v1alpha1.NodeUpgrade).Spec.PlanName}
+		})).
+		Watches(&corev1.Node{}, allPlans, nodeChanged).
+		Complete(reconciler)
+}
+
+func (w *wiring) watchForUpgrades(reconciler *upgrade.Reconciler) error {
+	ofNode := enqueue(0, func(ctx context.Context, node client.Object) []string {
+		return w.names(ctx, &v1alpha1.NodeUpgradeList{}, client.MatchingFields{indexNodeName: node.GetName()})
+	})
+	wake := ofNode.DeleteFunc
+	ofNode.DeleteFunc = func(ctx context.Context, e event.DeleteEvent, q queue) {
+		if !e.DeleteStateUnknown {
+			reconciler.Departures.Record(e.Object.(*corev1.Node), w.Clock.Now())
+		}
+		wake(ctx, e, q)
+	}
+	return w.newController("nodeupgrade", upgradeWorkers).
+		For(&v1alpha1.NodeUpgrade{}).
+		// One plan's edit can give another plan a node, or take it away.
+		Watches(&v1alpha1.UpgradePlan{}, enqueue(0, func(ctx context.Context, _ client.Object) []string {
+			return w.names(ctx, &v1alpha1.NodeUpgradeList{})
+		}), planChanged).
+		Watches(&corev1.Node{}, ofNode, nodeChanged).
+		WatchesMetadata(&corev1.Pod{}, enqueue(0, func(_ context.Context, pod client.Object) []string {
+			if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+				return []string{owner.Name}
+			}
+			return nil
+		})).
+		Complete(reconciler)
+}
+
+// enqueue asks for the objects that an event bears on to be reconciled after delay.
+func enqueue(delay time.Duration, names func(context.Context, client.Object) []string) handler.Funcs {
+	add := func(ctx context.Context, object client.Object, q queue) {
+		for _, name := range names(ctx, object) {
+			q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}, delay)
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { add(ctx, e.Object, q) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { add(ctx, e.ObjectNew, q) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { add(ctx, e.Object, q) },
+	}
+}
+
+// names lists cached objects. That fails only when the controller is stopping.
+func (w *wiring) names(ctx context.Context, list client.ObjectList, options ...client.ListOption) []string {
+	var names []string
+	err := w.manager.GetCache().List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...)
+	if err == nil {
+		err = meta.EachListItem(list, func(item runtime.Object) error {
+			names = append(names, item.(client.Object).GetName())
+			return nil
+		})
+	}
+	if err != nil && ctx.Err() == nil {
+		w.Logger.Error(err, "The cache cannot be listed")
+	}
+	return names
+}

@@ -1,0 +1,49 @@
+// Package nodestate reads from a Node the few facts on which a rollout depends.
+package nodestate
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/node-herald/node-herald/pkg/api/notice"
+)
+
+// ControlPlaneLabels are the labels of which any one marks a control-plane node.
+var ControlPlaneLabels = []string{
+	"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd",
+}
+
+// Condition returns the Node's condition of that type, which is Unknown if it has none.
+func Condition(node *corev1.Node, kind corev1.NodeConditionType) corev1.NodeCondition {
+	for i := range node.Status.Conditions {
+		if node.Status.Conditions[i].Type == kind {
+			return node.Status.Conditions[i]
+		}
+	}
+	return corev1.NodeCondition{Type: kind, Status: corev1.ConditionUnknown}
+}
+
+// Ready reports whether the Ready condition is True.
+func Ready(node *corev1.Node) bool {
+	return Condition(node, corev1.NodeReady).Status == corev1.ConditionTrue
+}
+
+// Terminating reports whether the Terminating condition is True, whoever wrote it.
+func Terminating(node *corev1.Node) bool {
+	return Condition(node, notice.ConditionTerminating).Status == corev1.ConditionTrue
+}
+
+// UpgradePending returns the status of that condition.
+func UpgradePending(node *corev1.Node) corev1.ConditionStatus {
+	return Condition(node, notice.ConditionUpgradePending).Status
+}
+
+// ControlPlane reports whether the node runs an API server or etcd.
+func ControlPlane(node *corev1.Node) bool {
+	for _, label := range ControlPlaneLabels {
+		if metav1.HasLabel(node.ObjectMeta, label) {
+			return true
+		}
+	}
+	return false
+}

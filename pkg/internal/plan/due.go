@@ -1,0 +1,203 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/node-herald/node-herald/pkg/api/notice"
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/internal/nodestate"
+	"github.com/node-herald/node-herald/pkg/internal/release"
+)
+
+// Need is what a plan wants of a node that has no attempt under way: a run, nothing, or an answer that it cannot have yet.
+type Need struct {
+	// Trigger is set if a run is due.
+	Trigger v1alpha1.Trigger
+	// Path lists the versions that the run installs.
+	Path []release.Version
+	// Since is when the node became due, as far as is known.
+	Since time.Time
+
+	// Settled says that there is nothing to do.
+	Settled bool
+	// Reason and Message say why no run is due.
+	Reason  v1alpha1.Reason
+	Message string
+}
+
+// Due reports whether a run should begin.
+func (n Need) Due() bool { return n.Trigger != "" }
+
+// Hop returns the first version to install, or the zero Version.
+func (n Need) Hop() release.Version {
+	if len(n.Path) == 0 {
+		return release.Version{}
+	}
+	return n.Path[0]
+}
+
+// Need judges the node by what it reports and by past, which may be empty. plans are all of the cluster's.
+func (p *Plan) Need(node *corev1.Node, past *v1alpha1.NodeUpgradeStatus, plans []*Plan, now time.Time) Need {
+	switch {
+	case nodestate.Terminating(node):
+		return Need{Reason: v1alpha1.ReasonNodeTerminating, Message: "The node is terminating, and is left out of the rollout."}
+	case p.AwaitsChannel():
+		return Need{Reason: v1alpha1.ReasonChannelUnresolved, Message: "The channel has not yielded a version yet: see the plan's condition ChannelResolved."}
+	}
+	need := Need{Settled: true, Reason: v1alpha1.ReasonNothingToDo, Message: "No reboot is pending."}
+	if p.Has(v1alpha1.TriggerRevision) {
+		if need = p.revisionNeed(node, past, now); !need.Settled {
+			return need
+		}
+	}
+	if !p.Has(v1alpha1.TriggerUpgradePending) {
+		return need
+	}
+	if rival := p.Rival(node, plans); rival != nil {
+		if p.Has(v1alpha1.TriggerRevision) {
+			return need
+		}
+		return Need{Reason: v1alpha1.ReasonPlanConflict, Message: fmt.Sprintf("The older plan %s reboots this node: narrow one of the two selectors.", rival.Name)}
+	}
+	switch pending := nodestate.Condition(node, notice.ConditionUpgradePending); pending.Status {
+	case corev1.ConditionFalse:
+		return need
+	case corev1.ConditionTrue:
+		need = Need{Trigger: v1alpha1.TriggerUpgradePending, Since: now}
+		if since := pending.LastTransitionTime.Time; !since.IsZero() && since.Before(now) {
+			need.Since = since
+		}
+		if p.VersionOf(node).Below(p.Target) {
+			need.Path = []release.Version{p.Target}
+		}
+		return need
+	default:
+		return Need{Reason: v1alpha1.ReasonConditionUnknown, Message: "UpgradePending is Unknown or absent: check that herald-agent runs on the node and can read its host."}
+	}
+}
+
+func (p *Plan) revisionNeed(node *corev1.Node, past *v1alpha1.NodeUpgradeStatus, now time.Time) Need {
+	if past.CompletedRevision == p.Digest {
+		if again := p.RepeatAt(past); !again.IsZero() && !now.Before(again) {
+			return Need{Trigger: v1alpha1.TriggerRevision, Since: again}
+		}
+		return Need{Settled: true, Reason: v1alpha1.ReasonSucceeded, Message: "The node has completed this revision."}
+	}
+	due := Need{Trigger: v1alpha1.TriggerRevision, Since: now}
+	if p.Target.IsZero() {
+		return due
+	}
+	current := p.VersionOf(node)
+	if current.IsZero() {
+		return Need{Reason: v1alpha1.ReasonVersionUnknown, Message: fmt.Sprintf("The node reports no readable %s version: check spec.versionSource.", p.Spec.VersionSource)}
+	}
+	var err error
+	if due.Path, err = release.Path(current, p.Target, p.catalog); err != nil {
+		return Need{Reason: v1alpha1.ReasonCatalogGap, Message: fmt.Sprintf("spec.catalog: %v.", err)}
+	}
+	switch {
+	case len(due.Path) > 0:
+	case !p.Target.Below(current) && failedToVerify(past, p.Target):
+		// The version alone does not show that such a node is well, so its retry runs.
+		due.Path = []release.Version{p.Target}
+	default:
+		return Need{Settled: true, Reason: v1alpha1.ReasonAlreadyAtVersion, Message: fmt.Sprintf("The node is at or above %s.", p.Target)}
+	}
+	return due
+}
+
+func failedToVerify(past *v1alpha1.NodeUpgradeStatus, version release.Version) bool {
+	attempt := past.Attempt
+	return past.Phase == v1alpha1.PhaseFailed && attempt != nil && attempt.Version == version.String() &&
+		attempt.Step != nil && attempt.Step.Name == v1alpha1.StepVerify
+}
+
+// RepeatAt returns when the steps are to run again, or the zero time.
+func (p *Plan) RepeatAt(past *v1alpha1.NodeUpgradeStatus) time.Time {
+	if p.Spec.RepeatEvery == nil || past.CompletedAt == nil {
+		return time.Time{}
+	}
+	return past.CompletedAt.Add(p.Spec.RepeatEvery.Or(0))
+}
+
+// Rival returns the oldest plan that reboots the node on UpgradePending, if that is not p.
+func (p *Plan) Rival(node *corev1.Node, plans []*Plan) *Plan {
+	oldest := p
+	for _, other := range plans {
+		older := cmp.Or(other.CreationTimestamp.Compare(oldest.CreationTimestamp.Time), cmp.Compare(other.Name, oldest.Name)) < 0
+		if older && other.Name != p.Name && other.DeletionTimestamp == nil && other.Has(v1alpha1.TriggerUpgradePending) && other.Selects(node) {
+			oldest = other
+		}
+	}
+	if oldest == p {
+		return nil
+	}
+	return oldest
+}
+
+// RetryWanted reports whether a Failed node is to run again.
+func (p *Plan) RetryWanted(upgrade *v1alpha1.NodeUpgrade) bool {
+	status := &upgrade.Status
+	return upgrade.Spec.RetryNonce != status.ObservedRetryNonce || p.Spec.RetryNonce != status.ObservedPlanRetryNonce ||
+		status.Attempt == nil || status.Attempt.Revision != p.Digest && !p.AwaitsChannel()
+}
+
+// RetryCommand returns a command that retries the failed node once.
+func RetryCommand(upgrade *v1alpha1.NodeUpgrade) string {
+	return fmt.Sprintf(`kubectl patch nodeupgrade %s --type=merge -p '{"spec":{"retryNonce":"after-attempt-%d"}}'`, upgrade.Name, upgrade.Status.Attempts)
+}
+
+// Place is a node's standing in a plan's queue.
+type Place struct {
+	GoNow        bool
+	Hop          release.Version
+	ControlPlane bool
+	Since        time.Time
+	Node         string
+}
+
+// Compare puts first the node that goes first. Where versions are installed, the
+// fleet finishes one hop before the next, and the control plane leads each.
+func (a Place) Compare(b Place) int {
+	first := func(x bool) int {
+		if x {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(
+		first(a.GoNow)-first(b.GoNow),
+		a.Hop.Compare(b.Hop),
+		first(a.ControlPlane && !a.Hop.IsZero())-first(b.ControlPlane && !b.Hop.IsZero()),
+		a.Since.Compare(b.Since),
+		cmp.Compare(a.Node, b.Node),
+	)
+}
+
+// Cycle returns a chain of dependsOn that leads from p back to p, or nil.
+func (p *Plan) Cycle(plans []*Plan) []string {
+	unvisited := make(map[string]*Plan, len(plans))
+	for _, other := range plans {
+		unvisited[other.Name] = other
+	}
+	var search func(from *Plan) []string
+	search = func(from *Plan) []string {
+		for _, name := range from.Spec.DependsOn {
+			if string(name) == p.Name {
+				return []string{from.Name, p.Name}
+			}
+			if next := unvisited[string(name)]; next != nil {
+				delete(unvisited, next.Name)
+				if chain := search(next); chain != nil {
+					return append([]string{from.Name}, chain...)
+				}
+			}
+		}
+		return nil
+	}
+	return search(p)
+}

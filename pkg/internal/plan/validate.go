@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/internal/release"
+	"github.com/node-herald/node-herald/pkg/internal/window"
+)
+
+// HostMount is where a step sees the host's root.
+const HostMount = "/host"
+
+// parse finds the faults that the CRD's schema cannot.
+func (p *Plan) parse() {
+	spec := field.NewPath("spec")
+	p.NodeSelector = p.selector(&p.Spec.NodeSelector, spec.Child("nodeSelector"))
+	p.DrainSelector = p.selector(p.Spec.Drain.PodSelector, spec.Child("drain", "podSelector"))
+	p.Faults = append(p.Faults, metavalidation.ValidateLabels(p.Spec.OnSuccess.Labels, spec.Child("onSuccess", "labels"))...)
+
+	if p.Spec.Version != "" {
+		p.Target = p.version(string(p.Spec.Version), spec.Child("version"))
+	} else if p.Spec.Channel != "" && p.Status.Channel == string(p.Spec.Channel) {
+		p.Target = release.Find(p.Status.Version)
+	}
+	for i, entry := range p.Spec.Catalog {
+		p.catalog = append(p.catalog, p.version(string(entry.Version), spec.Child("catalog").Index(i).Child("version")))
+	}
+	for _, name := range UserSteps() {
+		if step := p.Step(v1alpha1.TriggerRevision, name); step != nil {
+			p.checkStep(step, spec.Child("steps", string(name)))
+		}
+	}
+
+	var faults field.ErrorList
+	p.Windows, faults = window.Parse(p.Spec.Windows, spec.Child("windows"))
+	p.Faults = append(p.Faults, faults...)
+	for i, pods := range p.Spec.Gates.BlockingPods {
+		p.BlockingSelectors = append(p.BlockingSelectors, p.selector(&pods.Selector, spec.Child("gates", "blockingPods").Index(i).Child("selector")))
+	}
+	if alerts := p.Spec.Gates.Alerts; alerts != nil {
+		at := spec.Child("gates", "alerts")
+		p.AlertSelector = p.selector(alerts.Selector, at.Child("selector"))
+		p.AlertMatch = p.pattern(alerts.Match, at.Child("match"))
+		p.AlertIgnore = p.pattern(alerts.Ignore, at.Child("ignore"))
+	}
+	// Maps are checked in no fixed order, and a status must not flap.
+	slices.SortFunc(p.Faults, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+}
+
+func (p *Plan) checkStep(step *v1alpha1.Step, at *field.Path) {
+	for i, secret := range step.Secrets {
+		if clean := path.Clean(secret.Path); clean == "/" || clean == HostMount {
+			p.Faults = append(p.Faults, field.Invalid(at.Child("secrets").Index(i).Child("path"), secret.Path, "is taken: use a directory such as /run/secrets/upgrade"))
+		}
+	}
+	for i, variable := range step.Env {
+		if variable.Name == "" || strings.Contains(variable.Name, "=") {
+			p.Faults = append(p.Faults, field.Invalid(at.Child("env").Index(i).Child("name"), variable.Name, "must not be empty or contain ="))
+		}
+	}
+}
+
+// selector matches everything if none is given.
+func (p *Plan) selector(given *metav1.LabelSelector, at *field.Path) labels.Selector {
+	if given == nil {
+		return labels.Everything()
+	}
+	faults := metavalidation.ValidateLabelSelector(given, metavalidation.LabelSelectorValidationOptions{}, at)
+	p.Faults = append(p.Faults, faults...)
+	selector, err := metav1.LabelSelectorAsSelector(given)
+	if err == nil {
+		return selector
+	}
+	if len(faults) == 0 {
+		p.Faults = append(p.Faults, field.Invalid(at, field.OmitValueType{}, err.Error()))
+	}
+	return labels.Nothing()
+}
+
+func (p *Plan) version(text string, at *field.Path) release.Version {
+	version, err := release.Parse(text)
+	if err != nil {
+		p.Faults = append(p.Faults, field.Invalid(at, text, err.Error()))
+	}
+	return version
+}
+
+func (p *Plan) pattern(text string, at *field.Path) *regexp.Regexp {
+	if text == "" {
+		return nil
+	}
+	pattern, err := regexp.Compile(text)
+	if err == nil {
+		pattern, err = regexp.Compile("^(?:" + text + ")$")
+	}
+	if err != nil {
+		p.Faults = append(p.Faults, field.Invalid(at, text, err.Error()))
+	}
+	return pattern
+}
+
+func (p *Plan) warn() {
+	if p.Spec.Steps != nil && !p.Has(v1alpha1.TriggerRevision) {
+		p.Warnings = append(p.Warnings, "The steps never run: add Revision to spec.triggers.")
+	}
+	if p.usesSecrets() && !p.selectsByProtectedLabel() {
+		p.Warnings = append(p.Warnings, "Any node can label itself to match spec.nodeSelector, and so read the steps' secrets: select by a label under "+
+			corev1.LabelNamespaceNodeRestriction+"/.")
+	}
+}
+
+func (p *Plan) usesSecrets() bool {
+	fromSecret := func(variable corev1.EnvVar) bool {
+		return variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil
+	}
+	return slices.ContainsFunc(UserSteps(), func(name v1alpha1.StepName) bool {
+		step := p.Step(v1alpha1.TriggerRevision, name)
+		return step != nil && (len(step.Secrets) > 0 || slices.ContainsFunc(step.Env, fromSecret) || p.Spec.ServiceAccountName != "")
+	})
+}
+
+// selectsByProtectedLabel looks for a label that NodeRestriction keeps a node from giving itself.
+func (p *Plan) selectsByProtectedLabel() bool {
+	requirements, _ := p.NodeSelector.Requirements()
+	return slices.ContainsFunc(requirements, func(requirement labels.Requirement) bool {
+		prefix, _, prefixed := strings.Cut(requirement.Key(), "/")
+		protected := strings.HasSuffix("."+prefix, "."+corev1.LabelNamespaceNodeRestriction) || prefix == "node-role.kubernetes.io"
+		return prefixed && protected && requirement.Operator() != selection.NotIn && requirement.Operator() != selection.DoesNotExist
+	})
+}
