@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/node-herald/node-herald/pkg/controller/internal/admission"
-	"github.com/node-herald/node-herald/pkg/controller/internal/channel"
 	"github.com/node-herald/node-herald/pkg/controller/internal/gate"
 	"github.com/node-herald/node-herald/pkg/controller/internal/machine"
 	"github.com/node-herald/node-herald/pkg/controller/internal/nodecache"
@@ -22,6 +21,7 @@ import (
 	"github.com/node-herald/node-herald/pkg/controller/internal/rollout"
 	"github.com/node-herald/node-herald/pkg/controller/internal/step"
 	"github.com/node-herald/node-herald/pkg/controller/internal/upgrade"
+	"github.com/node-herald/node-herald/pkg/internal/channel"
 	"github.com/node-herald/node-herald/pkg/internal/drain"
 )
 

@@ -22,9 +22,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/controller/internal/gate"
 	"github.com/node-herald/node-herald/pkg/controller/internal/report"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
 	"github.com/node-herald/node-herald/pkg/internal/release"
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
 	"github.com/node-herald/node-herald/pkg/internal/release"
@@ -201,20 +201,12 @@ func (t *turn) versionOrder(c candidate) fleet.Wait {
 	if err != nil {
 		return fleet.Waitf(v1alpha1.ReasonVersionSkew, "The API server's version cannot be read: %v.", err)
 	}
-	ceiling := server.Series()
-	if c.ControlPlane {
-		// Upgrading such a node is what raises the API server's version.
-		ceiling = ceiling.Next()
-	}
-	if ceiling.Before(c.Hop.Series()) {
-		return fleet.Waitf(v1alpha1.ReasonVersionSkew, "%s is ahead of the API server's %s: upgrade the control plane first, one minor version at a time.", c.Hop, server.Series())
-	}
-	return fleet.Wait{}
+	return fleet.Skew(c.Place, server)
 }
 
 func (t *turn) pacing(c candidate) fleet.Wait {
 	b := t.budget
-	if t.plan.Spec.Pacing.OneZoneAtATime && (len(b.zones) > 1 || len(b.zones) == 1 && !b.zones[zoneOf(c.node)]) {
+	if t.plan.Spec.Pacing.OneZoneAtATime && (len(b.zones) > 1 || len(b.zones) == 1 && !b.zones[fleet.ZoneOf(c.node)]) {
 		return fleet.Wait{Reason: v1alpha1.ReasonWaitingForZone, Message: "A node of another zone is out, and zones go one at a time."}
 	}
 	if b.soaking > 0 && b.out+b.soaking >= b.limit && !c.GoNow {

@@ -4,7 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
 )
@@ -84,7 +84,7 @@ func (l *ledger) takeOut(planName, nodeName string, controlPlane bool) {
 		if p.Name == planName || node == nil || p.Selects(node) {
 			b.out++
 			if node != nil {
-				b.zones[zoneOf(node)] = true
+				b.zones[fleet.ZoneOf(node)] = true
 			}
 		}
 	}
@@ -122,5 +122,3 @@ func (l *ledger) controlPlaneFor(node *corev1.Node) fleet.Wait {
 	}
 	return fleet.Wait{}
 }
-
-func zoneOf(node *corev1.Node) string { return node.Labels[corev1.LabelTopologyZone] }

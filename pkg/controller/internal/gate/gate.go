@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
 )
 

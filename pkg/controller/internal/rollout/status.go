@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 )
 
 // summarize rewrites all of the status but what the channel put there.

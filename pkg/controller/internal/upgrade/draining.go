@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/drain"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
 	"github.com/node-herald/node-herald/pkg/internal/text"

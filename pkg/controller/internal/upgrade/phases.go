@@ -8,7 +8,7 @@ import (
 
 	"github.com/node-herald/node-herald/pkg/api/notice"
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
 	"github.com/node-herald/node-herald/pkg/internal/release"

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/controller/internal/step"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 )
 

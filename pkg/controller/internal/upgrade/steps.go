@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/pkg/controller/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/controller/internal/step"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
 )
