@@ -35,6 +35,7 @@ const (
 	SourceGCPUpcomingMaintenance Source = "gcp-upcoming-maintenance"
 	SourceGCPShutdown            Source = "gcp-shutdown"
 	SourceAzureScheduledEvents   Source = "azure-scheduled-events"
+	SourceDrill                  Source = "drill"
 	SourceHostUpgrade            Source = "host-upgrade"
 )
 
@@ -43,7 +44,7 @@ func Sources() []Source {
 	return []Source{
 		SourceAWSSpot, SourceAWSRebalance, SourceAWSScheduledEvents, SourceAWSAutoScaling,
 		SourceGCPPreemption, SourceGCPMaintenance, SourceGCPUpcomingMaintenance, SourceGCPShutdown,
-		SourceAzureScheduledEvents,
+		SourceAzureScheduledEvents, SourceDrill,
 		SourceHostUpgrade,
 	}
 }
