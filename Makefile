@@ -8,7 +8,7 @@ STATIC := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 PKG ?= ./...
 TESTFLAGS ?=
 
-GENERATED := manifests/crds/*.yaml pkg/api/v1alpha1/zz_generated.deepcopy.go
+GENERATED := manifests/crds/*.yaml pkg/api/v1alpha1/zz_generated.deepcopy.go manifests/monitoring/prometheusrule.yaml
 
 .PHONY: generate check-generated
 .PHONY: help build test vet lint demo bench clean
@@ -36,8 +36,9 @@ demo: ## Show node-herald at work on a local control plane
 bench: ## Measure the built binaries against a real API server
 	@$(STATIC) go run ./test/bench $(BENCHFLAGS)
 
-generate: ## Regenerate the CRDs and deep-copy code from pkg/api
+generate: ## Regenerate the CRDs, the deep-copy code and the PrometheusRule
 	go tool -modfile=test/tools/go.mod controller-gen object crd paths=./pkg/api/v1alpha1 output:crd:dir=manifests/crds
+	hack/prometheus-rule > manifests/monitoring/prometheusrule.yaml
 
 check-generated: ## Fail if the generated files are not what pkg/api yields
 	@before=$$(cat $(GENERATED) | cksum) && $(MAKE) --no-print-directory generate && \
