@@ -1,0 +1,139 @@
+// Package logindsim runs a private dbus-daemon, and on it a stand-in for logind
+// that counts reboots and performs none. It is not a public API.
+package logindsim
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/godbus/dbus/v5"
+	"github.com/stretchr/testify/require"
+)
+
+// Socket is where a host has its system bus.
+const Socket = "/run/dbus/system_bus_socket"
+
+const name = "org.freedesktop.login1"
+
+const busConfig = `<busconfig>
+  <listen>%s</listen>
+  <auth>EXTERNAL</auth>
+  <policy context="default"><allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy>
+</busconfig>`
+
+// Inhibitor is an entry of ListInhibitors.
+type Inhibitor struct {
+	What, Who, Why, Mode string
+	UID, PID             uint32
+}
+
+// Logind is the stand-in.
+type Logind struct {
+	bus    *dbus.Conn
+	daemon *exec.Cmd
+
+	mu         sync.Mutex
+	answer     func() *dbus.Error
+	inhibitors []Inhibitor
+	accepted   int
+}
+
+// Start serves the bus of the host at hostRoot until clean-up. It refuses a host that has a bus already.
+func Start(t testing.TB, hostRoot string) *Logind {
+	t.Helper()
+	socket, config := filepath.Join(hostRoot, Socket), filepath.Join(t.TempDir(), "bus.conf")
+	require.NoFileExists(t, socket)
+	require.NoError(t, os.MkdirAll(filepath.Dir(socket), 0o755))
+	address := "unix:path=" + dbus.EscapeBusAddressValue(socket)
+	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, busConfig, address), 0o600))
+
+	l := &Logind{daemon: exec.Command("dbus-daemon", "--nofork", "--nosyslog", "--print-address", "--config-file="+config)}
+	l.daemon.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	announced, err := l.daemon.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, l.daemon.Start(), "install dbus-daemon")
+	t.Cleanup(func() {
+		l.KillBus()
+		_ = l.daemon.Wait() // It was killed.
+		_ = os.Remove(socket)
+	})
+	_, err = bufio.NewReader(announced).ReadString('\n')
+	require.NoError(t, err, "dbus-daemon did not start")
+
+	l.bus, err = dbus.Connect(address)
+	require.NoError(t, err)
+	t.Cleanup(l.Exit)
+	require.NoError(t, l.bus.Export(manager{l}, "/org/freedesktop/login1", "org.freedesktop.login1.Manager"))
+	_, err = l.bus.RequestName(name, dbus.NameFlagDoNotQueue)
+	require.NoError(t, err)
+	return l
+}
+
+// Reboots returns how many reboots were accepted.
+func (l *Logind) Reboots() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.accepted
+}
+
+// Answer has each later request decided by answer, where nil accepts.
+func (l *Logind) Answer(answer func() *dbus.Error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.answer = answer
+}
+
+// Inhibit replaces the locks. One that blocks refuses even root, as in recent versions of systemd.
+func (l *Logind) Inhibit(inhibitors ...Inhibitor) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.inhibitors = inhibitors
+}
+
+// Resign leaves a bus on which nobody is logind.
+func (l *Logind) Resign(t testing.TB) {
+	t.Helper()
+	_, err := l.bus.ReleaseName(name)
+	require.NoError(t, err)
+}
+
+// Exit takes logind off the bus.
+func (l *Logind) Exit() { l.bus.Close() }
+
+// KillBus ends the dbus-daemon.
+func (l *Logind) KillBus() { _ = l.daemon.Process.Kill() }
+
+// manager holds the methods that are exported on the bus.
+type manager struct{ *Logind }
+
+func (m manager) ListInhibitors() ([]Inhibitor, *dbus.Error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.inhibitors, nil
+}
+
+func (m manager) Reboot(interactive bool) *dbus.Error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if interactive {
+		return dbus.NewError("org.freedesktop.DBus.Error.AccessDenied", []any{"Nobody is there to give a password"})
+	}
+	for _, lock := range m.inhibitors {
+		if lock.Mode == "block" {
+			return dbus.NewError("org.freedesktop.login1.BlockedByInhibitorLock", []any{"Operation denied due to active block inhibitor"})
+		}
+	}
+	if m.answer != nil {
+		if err := m.answer(); err != nil {
+			return err
+		}
+	}
+	m.accepted++
+	return nil
+}
