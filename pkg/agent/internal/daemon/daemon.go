@@ -2,7 +2,9 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,10 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/node-herald/node-herald/pkg/agent/internal/credentials"
+	"github.com/node-herald/node-herald/pkg/agent/internal/drill"
 	"github.com/node-herald/node-herald/pkg/agent/internal/kube"
 	"github.com/node-herald/node-herald/pkg/agent/internal/metrics"
 	"github.com/node-herald/node-herald/pkg/agent/internal/options"
 	"github.com/node-herald/node-herald/pkg/agent/internal/publish"
+	"github.com/node-herald/node-herald/pkg/agent/internal/respond"
 	"github.com/node-herald/node-herald/pkg/agent/internal/source"
 	"github.com/node-herald/node-herald/pkg/agent/internal/verdict"
 	"github.com/node-herald/node-herald/pkg/agent/internal/wake"
@@ -32,7 +36,7 @@ const (
 	shutdownLimit = 10 * time.Second
 )
 
-// daemon's fields belong to the goroutine in Run, apart from view.
+// daemon's fields belong to the goroutine in Run, apart from approvers and view.
 type daemon struct {
 	options   *options.Options
 	log       logr.Logger
@@ -41,7 +45,10 @@ type daemon struct {
 	node      *kube.Node
 	events    *kube.Recorder
 	publisher *publish.Publisher
+	responder *respond.Responder
 	metrics   *metrics.Metrics
+	// approvers maps a notice.Source to its source.Approver.
+	approvers sync.Map
 	view      atomic.Pointer[metrics.View]
 
 	cloud    cloudSources
@@ -49,6 +56,8 @@ type daemon struct {
 	boot     verdict.Boot
 	ledger   verdict.Ledger
 	asked    notice.Freshness
+	drill    drill.Ruling
+	action   respond.Action
 }
 
 // Run reports until stop ends, then takes a last look. Only start-up can fail.
@@ -69,6 +78,7 @@ func Run(stop context.Context, o *options.Options, log logr.Logger) error {
 	go d.node.Follow(ctx, log)
 	go d.events.Run(ctx)
 	go d.publisher.Run(ctx)
+	go d.responder.Run(ctx)
 	for pause := d.evaluate(ctx); d.changed.Wait(stop, pause); {
 		pause = d.evaluate(ctx)
 	}
@@ -92,11 +102,14 @@ func assemble(o *options.Options, log logr.Logger) (*daemon, error) {
 	if err := client.CheckCredentials(); err != nil {
 		return nil, err
 	}
-	wakePublisher := wake.New()
-	d.node = kube.NewNode(client, o.NodeName, d.changed, wakePublisher)
+	wakePublisher, wakeResponder := wake.New(), wake.New()
+	d.node = kube.NewNode(client, o.NodeName, d.changed, wakePublisher, wakeResponder)
 	d.events = kube.NewRecorder(client, o.NodeName, log, d.changed)
 	d.publisher = publish.New(publish.Options{
 		Log: log, Node: d.node, Events: d.events, Wake: wakePublisher, Progress: d.changed, ObserveWrite: d.metrics.ObserveWrite,
+	})
+	d.responder = respond.New(respond.Options{
+		Log: log, Node: d.node, Pods: client.Pods(), Events: d.events, Wake: wakeResponder, Progress: d.changed, Observer: d.metrics, Approve: d.approve,
 	})
 	return d, nil
 }
@@ -111,14 +124,18 @@ func (d *daemon) evaluate(ctx context.Context) time.Duration {
 	d.askForFreshReads(node)
 
 	states := d.sources.States()
+	d.addDrill(states, node, now)
 	d.ledger = d.ledger.Advance(states, d.boot, now)
 	view := &metrics.View{
 		Sources: states, Notices: d.ledger.Notices,
 		Conditions: verdict.Decide(d.ledger.Notices, states, d.options.TerminatingLead, now),
 	}
 	if !d.options.DryRun {
-		d.publisher.Publish(publish.Report{NodeUID: d.recalled, Ledger: d.ledger, Conditions: view.Conditions, Freshness: d.freshness(states)})
+		d.publisher.Publish(publish.Report{
+			NodeUID: d.recalled, Ledger: d.ledger, Conditions: view.Conditions, Freshness: d.freshness(states), Drill: d.drill.Reply,
+		})
 	}
+	d.respond(now)
 	logChanges(d.log, d.view.Swap(view), view)
 	return d.pause(now)
 }
@@ -128,8 +145,12 @@ func (d *daemon) pause(now time.Time) time.Duration {
 	if d.cloud.name == "" {
 		pause = d.cloud.waitForNodeUntil.Sub(now)
 	}
-	if next := d.ledger.NextChange(d.options.TerminatingLead, now); !next.IsZero() {
-		pause = min(pause, next.Sub(now), clockCheck)
+	for _, next := range []time.Time{
+		d.ledger.NextChange(d.options.TerminatingLead, now), d.options.Response.NextChange(d.ledger.Notices, now), d.drill.ExpiresAt,
+	} {
+		if !next.IsZero() {
+			pause = min(pause, next.Sub(now), clockCheck)
+		}
 	}
 	return pause
 }
@@ -172,18 +193,20 @@ func (d *daemon) takeLastLook(ctx context.Context) {
 		d.evaluate(ctx)
 		view := d.view.Load()
 		_, written := d.publisher.Written()
-		done := written && d.events.Idle()
+		d.respond(time.Now()) // The write may have landed since.
+		settled := written && !d.responder.Busy()
+		done := settled && d.events.Idle()
 		if done && allFresh(view.Sources, func(source.State) bool { return true }) {
 			return
 		}
 		limit := lastLookLimit
-		if !written && len(view.Notices) > 0 {
+		if !settled && len(view.Notices) > 0 {
 			limit = shutdownLimit
 		}
 		left := limit - time.Since(started)
 		if left <= 0 {
 			if limit == shutdownLimit {
-				d.log.Error(d.publisher.Problem(), "Stopping with a notice unwritten")
+				d.log.Error(cmp.Or(d.publisher.Problem(), d.responder.Problem()), "Stopping with a notice unwritten, or not acted on")
 			}
 			return
 		}

@@ -63,7 +63,7 @@ func (d *daemon) problems() []string {
 			problems = append(problems, fmt.Sprintf("source %s: has not answered yet", name))
 		}
 	}
-	for _, err := range []error{d.node.Problem(), d.publisher.Problem()} {
+	for _, err := range []error{d.node.Problem(), d.publisher.Problem(), d.responder.Problem()} {
 		if err != nil {
 			problems = append(problems, "API server: "+err.Error())
 		}

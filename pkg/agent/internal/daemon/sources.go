@@ -64,6 +64,9 @@ func (d *daemon) chooseCloud(ctx context.Context, node *corev1.Node, triedNode b
 	d.cloud.name, d.cloud.specs = name, cloud.Sources(name, d.options.MetadataEndpoint(name))
 	for _, spec := range d.cloud.specs {
 		d.sources.Start(ctx, spec)
+		if approver, can := spec.Reader.(source.Approver); can && d.options.Response.Approve {
+			d.approvers.Store(spec.Name, approver)
+		}
 	}
 	d.log.Info("Chose the cloud", "cloud", string(name), "detected", d.options.Cloud == cloud.Auto)
 }

@@ -44,11 +44,17 @@ const (
 	OperationGet         Operation = "get_node"
 	OperationPatchStatus Operation = "patch_status"
 	OperationEvent       Operation = "create_event"
+	OperationPatch       Operation = "patch_node"
+	OperationListPods    Operation = "list_pods"
+	OperationEvict       Operation = "evict_pod"
+	OperationDelete      Operation = "delete_pod"
 )
 
 // Operations lists every Operation.
 func Operations() []Operation {
-	return []Operation{OperationWatch, OperationGet, OperationPatchStatus, OperationEvent}
+	return []Operation{
+		OperationWatch, OperationGet, OperationPatchStatus, OperationEvent, OperationPatch, OperationListPods, OperationEvict, OperationDelete,
+	}
 }
 
 // Client follows changes of its credentials: it reads them again after any

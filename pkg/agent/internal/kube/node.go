@@ -89,6 +89,14 @@ func (n *Node) PatchStatus(ctx context.Context, patch []byte) error {
 	return err
 }
 
+// Patch applies a JSON merge patch to the Node itself.
+func (n *Node) Patch(ctx context.Context, patch []byte) error {
+	_, err := n.exchange(ctx, OperationPatch, func(api rest.Interface) *rest.Request {
+		return api.Patch(types.MergePatchType).Param("fieldManager", Component).Body(patch)
+	})
+	return err
+}
+
 func (n *Node) exchange(ctx context.Context, operation Operation, begin func(rest.Interface) *rest.Request) (*corev1.Node, error) {
 	node := &corev1.Node{}
 	err := n.client.Do(ctx, operation, func(ctx context.Context, api rest.Interface) error {

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/node-herald/node-herald/pkg/agent/internal/kube"
+	"github.com/node-herald/node-herald/pkg/agent/internal/respond"
 	"github.com/node-herald/node-herald/pkg/agent/internal/source"
 	"github.com/node-herald/node-herald/pkg/agent/internal/verdict"
 	"github.com/node-herald/node-herald/pkg/api/notice"
@@ -35,6 +36,8 @@ type Metrics struct {
 	sourceErrors  *prometheus.CounterVec
 	apiErrors     *prometheus.CounterVec
 	writeDuration *prometheus.HistogramVec
+	removals      *prometheus.CounterVec
+	remaining     *prometheus.GaugeVec
 }
 
 // New returns metrics whose gauges are read from view at each scrape.
@@ -58,7 +61,15 @@ func New(view *atomic.Pointer[View]) *Metrics {
 			Name: "herald_notice_write_duration_seconds", Help: "Time from seeing a notice to having written it to the Node.",
 			Buckets: []float64{.01, .025, .1, .25, 1, 2.5, 10, 30},
 		}, []string{"source"}),
+		removals: counter("herald_drain_removed_pods_total", "Pods that the agent evicted, or deleted at their last chance.", "method"),
+		remaining: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "herald_drain_remaining_pods", Help: "Pods that have yet to leave in the agent's drain.",
+		}, []string{"state"}),
 	}
+	for _, method := range removalMethods {
+		m.removals.WithLabelValues(method)
+	}
+	m.ObserveRemaining(respond.Remaining{})
 	for _, operation := range kube.Operations() {
 		m.apiErrors.WithLabelValues(string(operation))
 	}
@@ -86,6 +97,20 @@ func (m *Metrics) ObserveAPIError(operation kube.Operation) {
 // ObserveWrite records how long a notice took to reach the Node.
 func (m *Metrics) ObserveWrite(name notice.Source, took time.Duration) {
 	m.writeDuration.WithLabelValues(string(name)).Observe(took.Seconds())
+}
+
+var removalMethods = map[bool]string{false: "evict", true: "delete"}
+
+// ObserveRemoval counts one pod that was made to leave.
+func (m *Metrics) ObserveRemoval(deleted bool) {
+	m.removals.WithLabelValues(removalMethods[deleted]).Inc()
+}
+
+// ObserveRemaining records where the drain stands.
+func (m *Metrics) ObserveRemaining(pods respond.Remaining) {
+	for state, count := range map[string]int{"blocked": pods.Blocked, "held": pods.Held, "terminating": pods.Terminating} {
+		m.remaining.WithLabelValues(state).Set(float64(count))
+	}
 }
 
 var (

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/node-herald/node-herald/pkg/agent/internal/hostfs"
+	"github.com/node-herald/node-herald/pkg/agent/internal/respond"
 	"github.com/node-herald/node-herald/pkg/agent/internal/source/cloud"
 	"github.com/node-herald/node-herald/pkg/api/notice"
 	"github.com/node-herald/node-herald/pkg/internal/logging"
@@ -21,22 +22,25 @@ import (
 
 // Options is a checked command line.
 type Options struct {
-	NodeName        string
-	Kubeconfig      string
-	HostRoot        hostfs.Root
-	Cloud           cloud.Name
-	DisabledSources []notice.Source
-	TerminatingLead time.Duration
-	MaxPollInterval time.Duration
-	Listen          string
-	DryRun          bool
-	Logging         logging.Options
-	Help, Version   bool
+	NodeName             string
+	Kubeconfig           string
+	HostRoot             hostfs.Root
+	Cloud                cloud.Name
+	DisabledSources      []notice.Source
+	TerminatingLead      time.Duration
+	MaxPollInterval      time.Duration
+	Response             respond.Policy
+	AllowTerminateDrills bool
+	Listen               string
+	DryRun               bool
+	Logging              logging.Options
+	Help, Version        bool
 
 	metadataURL     endpoint
 	awsEndpointMode string
 	hostRoot        string
 	pollSeconds     uint32
+	drain           bool
 }
 
 // MetadataEndpoint returns where the cloud's metadata service is.
@@ -57,6 +61,7 @@ func (o *Options) groups() []group {
 	return []group{
 		{"Node", o.addNodeFlags},
 		{"Sources", o.addSourceFlags},
+		{"Acting on notices", o.addResponseFlags},
 		{"Output", o.addOutputFlags},
 		{"For OpenShift's termination handler's command line", o.addCompatibilityFlags},
 	}
@@ -115,7 +120,7 @@ func Parse(args []string, getenv func(string) string) (*Options, error) {
 	if o.HostRoot, err = hostfs.New(cmp.Or(o.hostRoot, "/")); err != nil {
 		return nil, fmt.Errorf("--host-root: %w; give an absolute path", err)
 	}
-	return o, o.validate()
+	return o, cmp.Or(o.validate(), o.completeResponse())
 }
 
 func (o *Options) validate() error {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/node-herald/node-herald/pkg/agent/internal/respond"
 	"github.com/node-herald/node-herald/pkg/agent/internal/source/cloud"
 	"github.com/node-herald/node-herald/pkg/api/notice"
 )
@@ -24,6 +25,12 @@ func TestValues(t *testing.T) {
 	assert.Equal(t, []notice.Source{notice.SourceAWSSpot, notice.SourceAWSRebalance, notice.SourceHostUpgrade}, o.DisabledSources)
 }
 
+func TestOnWinsOverDrain(t *testing.T) {
+	o, err := parse("--on reboot=CORDON --drain")
+	require.NoError(t, err)
+	assert.Equal(t, map[notice.Effect]respond.Action{notice.EffectTerminate: respond.Drain, notice.EffectReboot: respond.Cordon}, o.Response.On)
+}
+
 func TestMistakesGetARemedy(t *testing.T) {
 	for commandLine, want := range map[string]string{
 		"--cloud=gce":                           "use auto, aws, gcp, azure or none",
@@ -34,6 +41,13 @@ func TestMistakesGetARemedy(t *testing.T) {
 		"--node-name=Node_1":                    "in lower case",
 		"--terminating-lead=-1h":                "such as 1h",
 		"--log-format=xml":                      "use text or json",
+		"--on=drain":                            "as EFFECT=ACTION",
+		"--on=Freeze=drain":                     "use Terminate, Reboot, Pause or Advisory",
+		"--on=Reboot=evict":                     "use none, cordon or drain",
+		"--on=Upgrade=drain":                    "use an UpgradePlan",
+		"--assumed-notice=gcp-preemption=30":    "such as 30s",
+		"--drain-lead=0s":                       "such as 15m",
+		"--approve-azure-events":                "add --drain",
 		"--dry-run false":                       "--name=value",
 	} {
 		_, err := parse(commandLine)

@@ -24,10 +24,12 @@ type Report struct {
 	Conditions verdict.Conditions
 	// Freshness is zero while there is no answer to give.
 	Freshness notice.Freshness
+	// Drill is zero while none is asked for.
+	Drill notice.DrillReply
 }
 
 func (r Report) equal(other Report) bool {
-	return r.NodeUID == other.NodeUID && r.Freshness == other.Freshness && maps.Equal(r.Conditions, other.Conditions) &&
+	return r.NodeUID == other.NodeUID && r.Freshness == other.Freshness && r.Drill == other.Drill && maps.Equal(r.Conditions, other.Conditions) &&
 		slices.Equal(r.Ledger.Notices, other.Ledger.Notices) && slices.Equal(r.Ledger.Ended, other.Ledger.Ended)
 }
 
@@ -77,6 +79,13 @@ func compare(node *corev1.Node, report Report, owned []corev1.NodeConditionType,
 	if err := annotate(d.annotations, node, notice.AnnotationNotices, next); err != nil {
 		return diff{}, err
 	}
+	if report.Drill != (notice.DrillReply{}) {
+		if err := annotate(d.annotations, node, notice.AnnotationDrillReply, report.Drill); err != nil {
+			return diff{}, err
+		}
+	} else if metav1.HasAnnotation(node.ObjectMeta, notice.AnnotationDrillReply) {
+		d.annotations[notice.AnnotationDrillReply] = nil
+	}
 	nonce := node.Annotations[notice.AnnotationFreshnessRequest]
 	if _, replied := node.Annotations[notice.AnnotationFreshnessReply]; replied && nonce == "" {
 		d.annotations[notice.AnnotationFreshnessReply] = nil
@@ -122,7 +131,7 @@ func toNodeCondition(kind corev1.NodeConditionType, want verdict.Condition, curr
 	return next
 }
 
-func annotate[T notice.Record | notice.Freshness](annotations map[string]*string, node *corev1.Node, key string, value T) error {
+func annotate[T notice.Record | notice.Freshness | notice.DrillReply](annotations map[string]*string, node *corev1.Node, key string, value T) error {
 	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false) // Escapes would take six bytes each.

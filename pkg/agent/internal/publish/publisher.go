@@ -31,7 +31,7 @@ type Options struct {
 	Events *kube.Recorder
 	// Wake must be notified when the Node changes.
 	Wake wake.Signal
-	// Progress is notified when a Report is on the Node.
+	// Progress is notified when a Report is on the Node, and when a write fails.
 	Progress wake.Signal
 	// ObserveWrite is told how long each new notice took to reach the Node.
 	ObserveWrite func(notice.Source, time.Duration)
@@ -116,7 +116,7 @@ func (p *Publisher) Run(ctx context.Context) {
 func (p *Publisher) finish(written *Report, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.written != written {
+	if p.written != written || err != nil {
 		p.Progress.Notify()
 	}
 	p.written, p.err = written, err

@@ -27,6 +27,12 @@ type LongPoller interface {
 	ReadChange(ctx context.Context) (Reading, error)
 }
 
+// Approver is a Reader whose cloud can be told to go ahead with a notice. Its calls may overlap a Read.
+type Approver interface {
+	// Approve declines, with no error, a notice that has begun or that concerns other machines too.
+	Approve(ctx context.Context, id string) (approved bool, err error)
+}
+
 // LongPollHold is how long a server is asked to hold a request.
 const LongPollHold = 30 * time.Second
 

@@ -52,15 +52,17 @@ func Decide(notices []notice.Notice, sources source.States, terminatingLead time
 	return conditions
 }
 
-// Terminates tells whether the notice sets Terminating now.
-func Terminates(n notice.Notice, terminatingLead time.Duration, now time.Time) bool {
-	return n.Effect == notice.EffectTerminate &&
-		(!n.Scheduled || !n.Deadline.IsZero() && !now.Before(n.Deadline.Add(-terminatingLead)))
+// TerminatingFrom returns when the notice sets Terminating, if ever. Zero is at once.
+func TerminatingFrom(n notice.Notice, terminatingLead time.Duration) (start time.Time, ever bool) {
+	if n.Effect != notice.EffectTerminate || !n.Scheduled {
+		return time.Time{}, n.Effect == notice.EffectTerminate
+	}
+	return n.Deadline.Add(-terminatingLead), !n.Deadline.IsZero()
 }
 
 func conditionsOf(n notice.Notice, terminatingLead time.Duration, now time.Time) []corev1.NodeConditionType {
 	var kinds []corev1.NodeConditionType
-	if Terminates(n, terminatingLead, now) {
+	if start, ever := TerminatingFrom(n, terminatingLead); ever && !now.Before(start) {
 		kinds = append(kinds, notice.ConditionTerminating)
 	}
 	switch {

@@ -95,7 +95,7 @@ func (l Ledger) NextChange(terminatingLead time.Duration, now time.Time) time.Ti
 		moments = append(moments, since.Add(SteadyNone))
 	}
 	for _, n := range l.Notices {
-		if due := n.Deadline.Add(-terminatingLead); n.Scheduled && due.After(now) {
+		if due, ever := TerminatingFrom(n, terminatingLead); ever && due.After(now) {
 			moments = append(moments, due)
 		}
 	}

@@ -42,15 +42,18 @@ type service struct {
 }
 
 func (s *service) Read(ctx context.Context) (source.Reading, error) {
-	name, err := s.vmName(ctx)
-	if err != nil {
-		return source.Reading{}, err
-	}
-	body, err := s.fetch(ctx, http.MethodGet, eventsPath, nil)
+	name, body, err := s.document(ctx)
 	if err != nil {
 		return source.Reading{}, err
 	}
 	return parseDocument(body, name)
+}
+
+func (s *service) document(ctx context.Context) (vmName string, body []byte, err error) {
+	if vmName, err = s.vmName(ctx); err == nil {
+		body, err = s.fetch(ctx, http.MethodGet, eventsPath, nil)
+	}
+	return vmName, body, err
 }
 
 // vmName returns the name by which events know this VM. In a scale set that is

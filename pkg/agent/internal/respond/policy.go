@@ -1,0 +1,169 @@
+// Package respond cordons and drains the agent's own node when a notice calls for it.
+package respond
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/node-herald/node-herald/pkg/agent/internal/verdict"
+	"github.com/node-herald/node-herald/pkg/api/notice"
+)
+
+// Action is a value of --on.
+type Action string
+
+// The actions, weakest first.
+const (
+	None   Action = "none"
+	Cordon Action = "cordon"
+	Drain  Action = "drain"
+)
+
+// Policy is what the flags ask for.
+type Policy struct {
+	On map[notice.Effect]Action
+	// DrainLead is how long before a Reboot or Pause its action begins.
+	DrainLead, TerminatingLead time.Duration
+	// AssumedNotice overrides the defaults of AssumedNoticeOf.
+	AssumedNotice map[notice.Source]time.Duration
+	// NeverDelete keeps to disruption budgets to the end.
+	NeverDelete bool
+	// Approve tells the cloud to go ahead once the node is drained.
+	Approve bool
+}
+
+const (
+	shortestNotice = 30 * time.Second
+	// A dateless announcement of maintenance must not drain a node days early.
+	scheduledNotice = 7 * 24 * time.Hour
+)
+
+var defaultNotice = map[notice.Source]time.Duration{
+	notice.SourceAWSSpot:                2 * time.Minute,
+	notice.SourceAWSAutoScaling:         5 * time.Minute,
+	notice.SourceAWSScheduledEvents:     scheduledNotice,
+	notice.SourceGCPMaintenance:         time.Hour,
+	notice.SourceGCPUpcomingMaintenance: scheduledNotice,
+	notice.SourceGCPShutdown:            10 * time.Minute,
+}
+
+// AssumedNoticeOf is the time left when one of the source's notices gives no deadline.
+func (p Policy) AssumedNoticeOf(source notice.Source) time.Duration {
+	for _, table := range []map[notice.Source]time.Duration{p.AssumedNotice, defaultNotice} {
+		if assumed, listed := table[source]; listed {
+			return assumed
+		}
+	}
+	return shortestNotice
+}
+
+// Drains tells whether any notice leads to a drain.
+func (p Policy) Drains() bool { return slices.Contains(slices.Collect(maps.Values(p.On)), Drain) }
+
+// Order is what the node should be doing now.
+type Order struct {
+	Action Action
+	// Causes are the notices that ask for Action, most pressing first.
+	Causes []notice.Notice
+	// Since is when the first of them fell due.
+	Since time.Time
+	// Deadline is when the machine goes down, or zero if it does not.
+	Deadline time.Time
+	// FinalAt is when it goes for good, if budgets may be overridden for that. Otherwise it is zero.
+	FinalAt time.Time
+}
+
+// OrderFor maps notices, most pressing first, and the time to an Order.
+func (p Policy) OrderFor(notices []notice.Notice, now time.Time) Order {
+	due := map[Action][]notice.Notice{}
+	for _, n := range notices {
+		if start, ever := p.startOf(n); ever && (!now.Before(start) || !start.After(n.SeenAt)) {
+			due[p.On[n.Effect]] = append(due[p.On[n.Effect]], n)
+		}
+	}
+	for _, action := range []Action{Drain, Cordon} {
+		if len(due[action]) > 0 {
+			return p.order(action, withoutNeedlessDrill(due[action]))
+		}
+	}
+	return Order{Action: None}
+}
+
+// NextChange returns when time alone will next change the Order, or zero for never.
+func (p Policy) NextChange(notices []notice.Notice, now time.Time) time.Time {
+	var next time.Time
+	for _, n := range notices {
+		if start, ever := p.startOf(n); ever && start.After(now) {
+			next = earlier(next, start)
+		}
+	}
+	return next
+}
+
+func (p Policy) order(action Action, causes []notice.Notice) Order {
+	order := Order{Action: action, Causes: causes}
+	for _, n := range causes {
+		start, _ := p.startOf(n)
+		order.Since = earlier(order.Since, start)
+		order.Deadline = earlier(order.Deadline, p.deadlineOf(n))
+		if n.Effect == notice.EffectTerminate && n.Source != notice.SourceDrill && !p.NeverDelete {
+			order.FinalAt = earlier(order.FinalAt, p.deadlineOf(n))
+		}
+	}
+	return order
+}
+
+// startOf returns when the notice's action begins, if it has one.
+func (p Policy) startOf(n notice.Notice) (start time.Time, ever bool) {
+	if action := p.On[n.Effect]; action != Cordon && action != Drain {
+		return time.Time{}, false
+	}
+	switch {
+	case n.Effect == notice.EffectTerminate:
+		start, ever = verdict.TerminatingFrom(n, p.TerminatingLead)
+	case n.Effect == notice.EffectReboot:
+		start, ever = p.deadlineOf(n).Add(-p.DrainLead), true
+	case n.Effect == notice.EffectPause && !n.Deadline.IsZero():
+		start, ever = n.Deadline.Add(-p.DrainLead), true
+	default:
+		ever = true
+	}
+	if start.Before(n.SeenAt) {
+		start = n.SeenAt
+	}
+	return start, ever
+}
+
+// deadlineOf is zero for a notice that kills no pod.
+func (p Policy) deadlineOf(n notice.Notice) time.Time {
+	switch {
+	case n.Effect != notice.EffectTerminate && n.Effect != notice.EffectReboot:
+		return time.Time{}
+	case n.Deadline.IsZero():
+		return n.SeenAt.Add(p.AssumedNoticeOf(n.Source))
+	}
+	return n.Deadline
+}
+
+// withoutNeedlessDrill keeps a rehearsed deadline from cutting a real drain's grace periods.
+func withoutNeedlessDrill(causes []notice.Notice) []notice.Notice {
+	var genuine []notice.Notice
+	for _, n := range causes {
+		if n.Source != notice.SourceDrill {
+			genuine = append(genuine, n)
+		}
+	}
+	if len(genuine) == 0 {
+		return causes
+	}
+	return genuine
+}
+
+// earlier treats zero as never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,98 @@
+package respond
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"pgregory.net/rapid"
+
+	"github.com/node-herald/node-herald/pkg/api/notice"
+	"github.com/node-herald/node-herald/pkg/internal/drain"
+)
+
+var (
+	seen   = time.Date(2031, 3, 4, 5, 0, 0, 0, time.UTC)
+	never  time.Time
+	policy = Policy{
+		On:        map[notice.Effect]Action{notice.EffectTerminate: Drain, notice.EffectReboot: Drain, notice.EffectAdvisory: Cordon},
+		DrainLead: 15 * time.Minute, TerminatingLead: time.Hour,
+	}
+)
+
+func at(offset time.Duration) time.Time { return seen.Add(offset) }
+
+func TestOrderFor(t *testing.T) {
+	const day = 24 * time.Hour
+	for name, c := range map[string]struct {
+		notice.Notice
+		action                   Action
+		since, deadline, finalAt time.Time
+	}{
+		"preemption": {notice.Notice{Source: notice.SourceGCPPreemption, Effect: notice.EffectTerminate}, Drain, seen, at(30 * time.Second), at(30 * time.Second)},
+		"retirement": {notice.Notice{Effect: notice.EffectTerminate, Scheduled: true, Deadline: at(day)}, Drain, at(day - time.Hour), at(day), at(day)},
+		"drill":      {notice.Notice{Source: notice.SourceDrill, Effect: notice.EffectTerminate, Deadline: at(day)}, Drain, seen, at(day), never},
+		"reboot":     {notice.Notice{Effect: notice.EffectReboot, Deadline: at(time.Hour)}, Drain, at(45 * time.Minute), at(time.Hour), never},
+		"dateless reboot": {
+			notice.Notice{Source: notice.SourceAWSScheduledEvents, Effect: notice.EffectReboot}, Drain, at(7*day - 15*time.Minute), at(7 * day), never,
+		},
+		"dateless retirement": {Notice: notice.Notice{Effect: notice.EffectTerminate, Scheduled: true}, action: None},
+		"pause":               {Notice: notice.Notice{Effect: notice.EffectPause}, action: None},
+		"hint":                {notice.Notice{Effect: notice.EffectAdvisory}, Cordon, seen, never, never},
+	} {
+		c.SeenAt = seen
+		notices := []notice.Notice{c.Notice}
+		order := policy.OrderFor(notices, at(30*day))
+		order.Causes = nil
+		assert.Equal(t, Order{Action: c.action, Since: c.since, Deadline: c.deadline, FinalAt: c.finalAt}, order, name)
+		if c.since.After(seen) {
+			assert.Equal(t, None, policy.OrderFor(notices, c.since.Add(-time.Second)).Action, name)
+			assert.Equal(t, c.since, policy.NextChange(notices, seen), name)
+		} else {
+			assert.Equal(t, c.action, policy.OrderFor(notices, at(-time.Minute)).Action, "%s, after the clock was set back", name)
+		}
+	}
+}
+
+func TestADrillDoesNotHurryARealDrain(t *testing.T) {
+	order := policy.OrderFor([]notice.Notice{
+		{Source: notice.SourceDrill, Effect: notice.EffectTerminate, SeenAt: seen, Deadline: seen},
+		{Effect: notice.EffectReboot, SeenAt: seen, Deadline: at(time.Minute)},
+	}, seen)
+	assert.Equal(t, at(time.Minute), order.Deadline)
+}
+
+func podWith(graceSeconds int64, priority int32) corev1.Pod {
+	return corev1.Pod{Spec: corev1.PodSpec{TerminationGracePeriodSeconds: &graceSeconds, Priority: &priority}}
+}
+
+func TestCriticalPodsWaitButNotPastTheirShare(t *testing.T) {
+	order := Order{Since: seen, Deadline: at(30 * time.Second)}
+	pods := []corev1.Pod{podWith(30, 0), podWith(30, 2_000_000_000)}
+	first := schedule(order, pods, nil, seen)
+	assert.Len(t, first.ordinary, 1)
+	assert.Empty(t, first.critical)
+	require.Equal(t, at(20*time.Second), first.next)
+	assert.Equal(t, 10*time.Second, *schedule(order, pods, nil, first.next).critical[0].Grace)
+	assert.Len(t, schedule(order, pods[1:], nil, seen).critical, 1)
+}
+
+func TestGraceAndDeletionForAnyPod(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		own := rapid.Int64Min(0).Draw(t, "own")
+		left := time.Duration(rapid.Int64Range(-1e12, 1e12).Draw(t, "left"))
+		pod := podWith(own, 0)
+		order := Order{Deadline: at(left), FinalAt: at(left)}
+		grace := *order.graceFor(&pod, seen)
+		require.GreaterOrEqual(t, grace, time.Second)
+		require.LessOrEqual(t, grace, max(left, time.Second))
+		require.LessOrEqual(t, int64(grace/time.Second), max(own, 1))
+
+		refused := []drain.Outcome{{Request: drain.Request{Pod: &pod}, Err: errors.New("budget")}}
+		require.Equal(t, (left-deliveryTime).Seconds() <= float64(own), len(overrides(order, refused, seen)) == 1)
+		require.Empty(t, overrides(Order{Deadline: order.Deadline}, refused, seen))
+	})
+}

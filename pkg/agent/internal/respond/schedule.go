@@ -1,0 +1,116 @@
+package respond
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/node-herald/node-herald/pkg/internal/drain"
+)
+
+const (
+	// deliveryTime is allowed for a deletion to reach the kubelet.
+	deliveryTime = 2 * time.Second
+	// Critical pods wait for the others until at most this part of the notice is left.
+	criticalShare = 3
+)
+
+// pass is what to do about the pods at one moment.
+type pass struct {
+	// ordinary requests are sent, and answered, before critical ones.
+	ordinary, critical []drain.Request
+	// held counts critical pods that wait their turn, and terminating the pods that are on their way.
+	held, terminating int
+	// next is the first moment at which a pod would be treated differently, or zero.
+	next time.Time
+}
+
+func (p pass) drained() bool { return len(p.ordinary)+len(p.critical)+p.held+p.terminating == 0 }
+
+// schedule decides a pass. hurried tells whether a pod has already been given this Order's deadline.
+func schedule(order Order, pods []corev1.Pod, hurried func(*corev1.Pod) bool, now time.Time) pass {
+	verdicts := drain.Policy{StartedAt: order.Since}.Classify(pods, now)
+	othersRemain := false
+	for _, v := range verdicts {
+		othersRemain = othersRemain || !v.Critical && v.Action != drain.Stay
+	}
+	var p pass
+	for _, v := range verdicts {
+		request := drain.Request{Pod: v.Pod, Grace: order.graceFor(v.Pod, now)}
+		turn := order.turnOfCritical(v.Pod)
+		switch {
+		case v.Action == drain.Stay:
+		case v.Action == drain.Wait:
+			p.terminating++
+			// A health check's drain knows no deadline. Asking again shortens the grace period.
+			if order.isOutlastedBy(v.Pod, now) && !hurried(v.Pod) {
+				p.ordinary = append(p.ordinary, request)
+			}
+		case !v.Critical:
+			p.ordinary = append(p.ordinary, request)
+		case othersRemain && (turn.IsZero() || now.Before(turn)):
+			p.held++
+			p.next = earlier(p.next, turn)
+		default:
+			p.critical = append(p.critical, request)
+		}
+		if last := order.lastChanceOf(v.Pod); v.Action == drain.Evict && last.After(now) {
+			p.next = earlier(p.next, last)
+		}
+	}
+	return p
+}
+
+// overrides returns a deletion for each pod that could not be evicted, and whose last chance has come.
+func overrides(order Order, outcomes []drain.Outcome, now time.Time) []drain.Request {
+	var deletions []drain.Request
+	for _, outcome := range outcomes {
+		last := order.lastChanceOf(outcome.Pod)
+		if outcome.Err != nil && !last.IsZero() && !now.Before(last) {
+			deletions = append(deletions, drain.Request{Pod: outcome.Pod, Grace: order.graceFor(outcome.Pod, now), Delete: true})
+		}
+	}
+	return deletions
+}
+
+// graceFor is the smaller of the pod's own grace period and the time left, and at least a second.
+func (o Order) graceFor(pod *corev1.Pod, now time.Time) *time.Duration {
+	grace := ownGrace(pod)
+	if !o.Deadline.IsZero() {
+		grace = min(grace, o.Deadline.Sub(now))
+	}
+	return new(max(grace.Truncate(time.Second), time.Second))
+}
+
+// lastChanceOf is the last moment from which the pod gets its whole grace period, or zero if budgets always hold.
+func (o Order) lastChanceOf(pod *corev1.Pod) time.Time {
+	if o.FinalAt.IsZero() {
+		return time.Time{}
+	}
+	return o.FinalAt.Add(-ownGrace(pod) - deliveryTime)
+}
+
+// turnOfCritical is when a critical pod stops waiting for the others, or zero for never.
+func (o Order) turnOfCritical(pod *corev1.Pod) time.Time {
+	if o.Deadline.IsZero() {
+		return time.Time{}
+	}
+	return o.Deadline.Add(-min(ownGrace(pod)+deliveryTime, o.Deadline.Sub(o.Since)/criticalShare))
+}
+
+func (o Order) isOutlastedBy(pod *corev1.Pod, now time.Time) bool {
+	return !o.Deadline.IsZero() && pod.DeletionTimestamp.After(o.Deadline.Add(deliveryTime)) &&
+		pod.DeletionGracePeriodSeconds != nil && seconds(*pod.DeletionGracePeriodSeconds) > *o.graceFor(pod, now)
+}
+
+func ownGrace(pod *corev1.Pod) time.Duration {
+	if own := pod.Spec.TerminationGracePeriodSeconds; own != nil {
+		return seconds(*own)
+	}
+	return seconds(corev1.DefaultTerminationGracePeriodSeconds)
+}
+
+// seconds stops at ten years, since a pod may ask for more than a Duration holds.
+func seconds(count int64) time.Duration {
+	return time.Duration(min(count, 10*365*24*60*60)) * time.Second
+}

@@ -1,0 +1,80 @@
+package harness
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+const workloadLabel = "workload"
+
+// RunPod creates a running, ready pod of a ReplicaSet in the default namespace, after any changes to it.
+func (c *Cluster) RunPod(t T, nodeName, name string, changes ...func(*corev1.Pod)) *corev1.Pod {
+	t.Helper()
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: name, Labels: map[string]string{workloadLabel: name},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: name, UID: "owner", Controller: new(true)}},
+		},
+		Spec: corev1.PodSpec{NodeName: nodeName, Containers: []corev1.Container{{Name: "app", Image: "registry.example.com/app:1"}}},
+	}
+	for _, change := range changes {
+		change(pod)
+	}
+	pods := c.Client.CoreV1().Pods(metav1.NamespaceDefault)
+	pod, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
+	Must(t, err)
+	pod.Status.Phase, pod.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	pod, err = pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
+	Must(t, err)
+	return pod
+}
+
+// ForbidEviction covers a pod from RunPod with a disruption budget of the same name that allows nothing, until lift is called.
+func (c *Cluster) ForbidEviction(t T, podName string) (lift func()) {
+	t.Helper()
+	budgets := c.Client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceDefault)
+	budget, err := budgets.Create(t.Context(), &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: podName},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{workloadLabel: podName}},
+		},
+	}, metav1.CreateOptions{})
+	Must(t, err)
+	budget.Status = policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation, CurrentHealthy: 1, DesiredHealthy: 1, ExpectedPods: 1}
+	_, err = budgets.UpdateStatus(t.Context(), budget, metav1.UpdateOptions{})
+	Must(t, err)
+	return func() { Must(t, budgets.Delete(t.Context(), podName, metav1.DeleteOptions{})) }
+}
+
+// CurrentPod reads a pod again.
+func (c *Cluster) CurrentPod(t T, pod *corev1.Pod) *corev1.Pod {
+	t.Helper()
+	pod, err := c.Client.CoreV1().Pods(pod.Namespace).Get(t.Context(), pod.Name, metav1.GetOptions{})
+	Must(t, err)
+	return pod
+}
+
+// WaitForTermination returns a pod once it is terminating with a grace period of at most so many seconds.
+func (c *Cluster) WaitForTermination(t T, pod *corev1.Pod, maxGrace int64) *corev1.Pod {
+	t.Helper()
+	Eventually(t, "pod "+pod.Name+" to terminate", func() error {
+		switch pod = c.CurrentPod(t, pod); {
+		case pod.DeletionGracePeriodSeconds == nil:
+			return fmt.Errorf("it is %s", pod.Status.Phase)
+		case *pod.DeletionGracePeriodSeconds > maxGrace:
+			return fmt.Errorf("it has %d s to stop, not at most %d", *pod.DeletionGracePeriodSeconds, maxGrace)
+		}
+		return nil
+	})
+	return pod
+}
+
+// FinishPod removes a pod, as its kubelet does once it has stopped.
+func (c *Cluster) FinishPod(t T, pod *corev1.Pod) {
+	t.Helper()
+	Must(t, c.Client.CoreV1().Pods(pod.Namespace).Delete(t.Context(), pod.Name, *metav1.NewDeleteOptions(0)))
+}
