@@ -27,6 +27,9 @@ var benchmarks = []struct {
 	{"latency", measureLatency},
 	{"idle", measureIdle},
 	{"outage", measureOutage},
+	{"drain", measureDrain},
+	{"mass", measureMassPreemption},
+	{"soak", measureSoak},
 }
 
 func main() {

@@ -28,7 +28,7 @@ const (
 	HolderPlanPrefix Holder = "plan/"
 )
 
-// TaintQueued, with the effect PreferNoSchedule, marks a node that waits for its drain.
+// TaintQueued marks a node that waits for its drain. Its effect is PreferNoSchedule.
 const TaintQueued = "nodeherald.io/queued"
 
 // LabelStep marks a pod that runs a step of an upgrade, and holds the step's name.

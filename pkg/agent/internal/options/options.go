@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/url"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ type Options struct {
 	metadataURL     endpoint
 	awsEndpointMode string
 	hostRoot        string
-	pollSeconds     uint32
+	pollSeconds     float64
 	drain           bool
 }
 
@@ -90,7 +91,7 @@ func (o *Options) addOutputFlags(flags *pflag.FlagSet) {
 }
 
 func (o *Options) addCompatibilityFlags(flags *pflag.FlagSet) {
-	flags.Uint32Var(&o.pollSeconds, "poll-interval-seconds", 0, "read every source at least this often; it never slows one down")
+	flags.Float64Var(&o.pollSeconds, "poll-interval-seconds", 0, "read every source at least this often; it never slows one down")
 	flags.String("namespace", "", "ignored")
 	flags.Bool("logtostderr", false, "ignored: logs always go to standard error")
 }
@@ -114,7 +115,7 @@ func Parse(args []string, getenv func(string) string) (*Options, error) {
 	}
 	o.NodeName = cmp.Or(o.NodeName, getenv("NODE_NAME"))
 	o.Kubeconfig = cmp.Or(o.Kubeconfig, getenv("KUBECONFIG"))
-	o.MaxPollInterval = time.Duration(o.pollSeconds) * time.Second
+	o.MaxPollInterval = time.Duration(min(o.pollSeconds, math.MaxInt32) * float64(time.Second))
 
 	var err error
 	if o.HostRoot, err = hostfs.New(cmp.Or(o.hostRoot, "/")); err != nil {
@@ -129,6 +130,8 @@ func (o *Options) validate() error {
 		return errors.New("no node name: give --node-name, or set NODE_NAME from the pod's spec.nodeName")
 	case len(validation.IsDNS1123Subdomain(o.NodeName)) > 0:
 		return fmt.Errorf("--node-name %q cannot be a Node's name: give it as `kubectl get nodes` shows it, in lower case", o.NodeName)
+	case o.pollSeconds < 0 || math.IsNaN(o.pollSeconds):
+		return errors.New("--poll-interval-seconds is no interval: give a number such as 5, or leave it out")
 	case o.TerminatingLead < 0:
 		return errors.New("--terminating-lead is negative: give a duration such as 1h")
 	}

@@ -42,7 +42,7 @@ type runner struct {
 	interrupt context.CancelCauseFunc
 
 	answered bool
-	patience time.Duration
+	patience int
 }
 
 func (r *runner) run(ctx context.Context) {
@@ -70,7 +70,7 @@ func (r *runner) read(parent context.Context) time.Duration {
 	refreshes, settled := r.refreshes, r.state.Up && r.state.Fresh
 	r.mu.Unlock()
 
-	read, timeout := r.spec.Reader.Read, r.spec.Timeout*r.patience
+	read, timeout := r.spec.Reader.Read, r.spec.Timeout*time.Duration(r.patience)
 	if !r.answered {
 		timeout = max(timeout, r.spec.FirstTimeout)
 	}

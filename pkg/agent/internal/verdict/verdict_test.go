@@ -86,11 +86,11 @@ func TestUpgradePendingWithoutANotice(t *testing.T) {
 func TestAnErrorRestartsTheSteadyNone(t *testing.T) {
 	ledger := Ledger{}.Advance(saying(event(notice.EffectTerminate, time.Time{})), firstBoot, start)
 	for _, step := range []struct {
-		second  time.Duration
+		second  int
 		sources source.States
 		stands  bool
 	}{{1, saying(), true}, {9, failing, true}, {60, failing, true}, {61, saying(), true}, {70, saying(), true}, {71, saying(), false}} {
-		ledger = ledger.Advance(step.sources, firstBoot, start.Add(step.second*time.Second))
+		ledger = ledger.Advance(step.sources, firstBoot, start.Add(time.Duration(step.second)*time.Second))
 		assert.Equal(t, step.stands, len(ledger.Notices) == 1, "second %d", step.second)
 		if step.second == 61 {
 			assert.Equal(t, start.Add(71*time.Second), ledger.NextChange(lead, start))
