@@ -1,3 +1,4 @@
+# For kubeadm's layout, on any common OS. The chart has presets for the others, and a test keeps the two alike.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -35,6 +36,9 @@ spec:
         runAsUser: 0
         seccompProfile:
           type: RuntimeDefault
+        # A confined container may not read the host's files. Hosts without SELinux ignore this.
+        seLinuxOptions:
+          type: spc_t
       containers:
         - name: agent
           image: node-herald
@@ -66,19 +70,45 @@ spec:
             capabilities:
               drop: [ALL]
           volumeMounts:
-            - {name: etc, mountPath: /host/etc, readOnly: true}
-            - {name: usr-lib, mountPath: /host/usr/lib, readOnly: true}
-            - {name: run, mountPath: /host/run, readOnly: true}
-            - {name: kubelet-pki, mountPath: /host/var/lib/kubelet/pki, readOnly: true}
-            - {name: proc-stat, mountPath: /host/proc/stat, readOnly: true}
-            - {name: proc-kernel, mountPath: /host/proc/sys/kernel, readOnly: true}
-            - {name: sys, mountPath: /host/sys, readOnly: true}
-      # Folders, because a mounted file does not follow its replacement.
+            - {name: boot, mountPath: /host/boot, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: etc-kubernetes-kubelet-conf, mountPath: /host/etc/kubernetes/kubelet.conf, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: etc-os-release, mountPath: /host/etc/os-release, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: proc-stat, mountPath: /host/proc/stat, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: proc-sys-kernel, mountPath: /host/proc/sys/kernel, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: run, mountPath: /host/run, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: sys-class, mountPath: /host/sys/class, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: sys-devices-virtual, mountPath: /host/sys/devices/virtual, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: usr-lib, mountPath: /host/usr/lib, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: var-lib-dpkg, mountPath: /host/var/lib/dpkg, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: var-lib-kubelet-pki, mountPath: /host/var/lib/kubelet/pki, readOnly: true, recursiveReadOnly: IfPossible}
+            - {name: var-lib-rpm, mountPath: /host/var/lib/rpm, readOnly: true, recursiveReadOnly: IfPossible}
+            # A read-only mount still offers its sockets, so empty folders cover them.
+            - {name: hide-run-containerd, mountPath: /host/run/containerd, readOnly: true}
+            - {name: hide-run-crio, mountPath: /host/run/crio, readOnly: true}
+            - {name: hide-run-dbus, mountPath: /host/run/dbus, readOnly: true}
+            - {name: hide-run-udev, mountPath: /host/run/udev, readOnly: true}
+            - {name: hide-run-user, mountPath: /host/run/user, readOnly: true}
+            # This cover is writable so that the runtime can make the next mount's folder in it.
+            - {name: hide-run-systemd, mountPath: /host/run/systemd}
+            - {name: run-systemd-shutdown, mountPath: /host/run/systemd/shutdown, readOnly: true}
       volumes:
-        - {name: etc, hostPath: {path: /etc, type: Directory}}
-        - {name: usr-lib, hostPath: {path: /usr/lib, type: Directory}}
-        - {name: run, hostPath: {path: /run, type: Directory}}
-        - {name: kubelet-pki, hostPath: {path: /var/lib/kubelet/pki, type: Directory}}
+        - {name: boot, hostPath: {path: /boot, type: Directory}}
+        - {name: etc-kubernetes-kubelet-conf, hostPath: {path: /etc/kubernetes/kubelet.conf, type: File}}
+        - {name: etc-os-release, hostPath: {path: /etc/os-release, type: File}}
         - {name: proc-stat, hostPath: {path: /proc/stat, type: File}}
-        - {name: proc-kernel, hostPath: {path: /proc/sys/kernel, type: Directory}}
-        - {name: sys, hostPath: {path: /sys, type: Directory}}
+        - {name: proc-sys-kernel, hostPath: {path: /proc/sys/kernel, type: Directory}}
+        - {name: run, hostPath: {path: /run, type: Directory}}
+        - {name: sys-class, hostPath: {path: /sys/class, type: Directory}}
+        - {name: sys-devices-virtual, hostPath: {path: /sys/devices/virtual, type: Directory}}
+        - {name: usr-lib, hostPath: {path: /usr/lib, type: Directory}}
+        - {name: var-lib-dpkg, hostPath: {path: /var/lib/dpkg, type: DirectoryOrCreate}}
+        - {name: var-lib-kubelet-pki, hostPath: {path: /var/lib/kubelet/pki, type: Directory}}
+        - {name: var-lib-rpm, hostPath: {path: /var/lib/rpm, type: DirectoryOrCreate}}
+        # Each cover lies inside what it covers. Creating it ensures that there is something to mount on.
+        - {name: hide-run-containerd, hostPath: {path: /run/containerd/.node-herald, type: DirectoryOrCreate}}
+        - {name: hide-run-crio, hostPath: {path: /run/crio/.node-herald, type: DirectoryOrCreate}}
+        - {name: hide-run-dbus, hostPath: {path: /run/dbus/.node-herald, type: DirectoryOrCreate}}
+        - {name: hide-run-udev, hostPath: {path: /run/udev/.node-herald, type: DirectoryOrCreate}}
+        - {name: hide-run-user, hostPath: {path: /run/user/.node-herald, type: DirectoryOrCreate}}
+        - {name: hide-run-systemd, emptyDir: {medium: Memory, sizeLimit: 1Mi}}
+        - {name: run-systemd-shutdown, hostPath: {path: /run/systemd/shutdown, type: DirectoryOrCreate}}

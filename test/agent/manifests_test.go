@@ -30,7 +30,9 @@ func TestTheDaemonSetIsAdmittedAndConfined(t *testing.T) {
 	assert.True(t, *container.SecurityContext.ReadOnlyRootFilesystem)
 	assert.Equal(t, &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}, container.SecurityContext.Capabilities)
 	assert.EqualValues(t, notice.DefaultAgentPort, container.Ports[0].ContainerPort)
-	for _, mount := range container.VolumeMounts {
-		assert.True(t, mount.ReadOnly, mount.Name)
+	for _, volume := range pod.Volumes {
+		for _, mount := range container.VolumeMounts {
+			assert.True(t, mount.Name != volume.Name || mount.ReadOnly || volume.EmptyDir != nil, mount.Name)
+		}
 	}
 }
