@@ -2,12 +2,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"runtime"
 
+	"github.com/node-herald/node-herald/pkg/agent/internal/check"
 	"github.com/node-herald/node-herald/pkg/agent/internal/daemon"
 	"github.com/node-herald/node-herald/pkg/agent/internal/options"
 	"github.com/node-herald/node-herald/pkg/internal/version"
@@ -34,9 +36,24 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stdout, "herald-agent", version.String())
 		return 0
 	}
+	if o.Check {
+		return runCheck(ctx, o, stdout, stderr)
+	}
 	tuneRuntime()
 	if err := daemon.Run(ctx, o, o.Logging.Logger(stderr)); err != nil {
 		fmt.Fprintf(stderr, "herald-agent: %v\n", err)
+		return exitFailure
+	}
+	return 0
+}
+
+func runCheck(ctx context.Context, o *options.Options, stdout, stderr io.Writer) int {
+	report := check.Run(ctx, o)
+	if err := cmp.Or(context.Cause(ctx), report.Write(stdout, o.Output)); err != nil {
+		fmt.Fprintf(stderr, "herald-agent check: %v\n", err)
+		return exitFailure
+	}
+	if !report.Healthy {
 		return exitFailure
 	}
 	return 0

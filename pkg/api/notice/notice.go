@@ -37,6 +37,9 @@ const (
 	SourceAzureScheduledEvents   Source = "azure-scheduled-events"
 	SourceDrill                  Source = "drill"
 	SourceHostUpgrade            Source = "host-upgrade"
+	SourceHostCommand            Source = "host-command"
+	SourceHostShutdown           Source = "host-shutdown"
+	SourceDropIn                 Source = "drop-in"
 )
 
 // Sources lists every Source.
@@ -45,7 +48,7 @@ func Sources() []Source {
 		SourceAWSSpot, SourceAWSRebalance, SourceAWSScheduledEvents, SourceAWSAutoScaling,
 		SourceGCPPreemption, SourceGCPMaintenance, SourceGCPUpcomingMaintenance, SourceGCPShutdown,
 		SourceAzureScheduledEvents, SourceDrill,
-		SourceHostUpgrade,
+		SourceHostUpgrade, SourceHostCommand, SourceHostShutdown, SourceDropIn,
 	}
 }
 

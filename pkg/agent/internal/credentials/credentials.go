@@ -2,109 +2,115 @@
 package credentials
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
+	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/node-herald/node-herald/pkg/agent/internal/hostfs"
 )
 
-const kubeadmKubeconfig = "/etc/kubernetes/kubelet.conf"
+// Options says where the credentials are. At most one is set; with none, the kubelet's are looked for.
+type Options struct {
+	// Kubeconfig is a file, or a list of them, outside the host root.
+	Kubeconfig string
+	// KubeletKubeconfig is a path of the host.
+	KubeletKubeconfig string
+	ServiceAccountDir string
+}
 
-// Loader reads the credentials as they are now. Certificates come as data, so
-// that a rotation shows as a difference.
-type Loader func() (*rest.Config, error)
+// Credentials is what was found.
+type Credentials struct {
+	// Config names no file and no plugin, so that a rotation shows as a difference.
+	Config *rest.Config
+	// Origin is the file or folder that they came from.
+	Origin string
+	// Plugin is the exec plugin that issued them, if any.
+	Plugin string
+}
 
-// New returns a Loader for the given kubeconfig, or if that is empty for the kubelet's.
-func New(kubeconfig string, root hostfs.Root) Loader {
-	if kubeconfig != "" {
-		return func() (*rest.Config, error) {
-			config, err := loadGiven(kubeconfig)
-			if err != nil {
-				return nil, fmt.Errorf("cannot use the kubeconfig %s: %w; correct --kubeconfig or $KUBECONFIG, or leave both unset to use the kubelet's", kubeconfig, err)
-			}
-			return config, nil
-		}
+// Expiry returns when the certificate expires, or zero if there is none.
+func (c Credentials) Expiry() time.Time { return expiryOf(c.Config.CertData) }
+
+func expiryOf(certificatePEM []byte) time.Time {
+	certificates, err := cert.ParseCertsPEM(certificatePEM)
+	if err != nil {
+		return time.Time{}
 	}
-	return func() (*rest.Config, error) {
-		config, err := loadFromHost(root, kubeadmKubeconfig)
+	return certificates[0].NotAfter
+}
+
+// Provider reads the credentials, and keeps a plugin's fresh. It is safe for concurrent use.
+type Provider struct {
+	options Options
+	root    hostfs.Root
+	plugin  *plugin
+}
+
+// New returns a Provider that has read nothing yet.
+func New(options Options, root hostfs.Root) *Provider {
+	if options.Kubeconfig != "" {
+		root = hostfs.Own()
+	}
+	return &Provider{options: options, root: root, plugin: newPlugin(root)}
+}
+
+// Load reads the credentials as they are now. It never waits for a plugin.
+func (p *Provider) Load() (Credentials, error) {
+	found, err := p.read()
+	if err != nil {
+		return found, err
+	}
+	config := found.Config
+	if config.ExecProvider == nil || config.BearerToken != "" || len(config.CertData) > 0 {
+		p.plugin.dismiss()
+	} else {
+		found.Plugin = config.ExecProvider.Command
+		issued, err := p.plugin.latest(config)
 		if err != nil {
-			return nil, fmt.Errorf("cannot use the kubelet's kubeconfig: %w; mount it and the files that it names under --host-root, or give --kubeconfig", err)
+			return found, err
 		}
-		return config, nil
+		config.BearerToken, config.CertData, config.KeyData = issued.token, issued.certificate, issued.key
 	}
+	config.ExecProvider = nil
+	return found, nil
 }
 
-func loadGiven(kubeconfig string) (*rest.Config, error) {
-	rules := clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}
-	if paths := filepath.SplitList(kubeconfig); len(paths) > 1 {
-		rules = clientcmd.ClientConfigLoadingRules{Precedence: paths}
-	}
-	file, err := rules.Load()
-	if err != nil {
-		return nil, err
-	}
-	config, err := toREST(file)
-	if err != nil {
-		return nil, err
-	}
-	if err := rest.LoadTLSFiles(config); err != nil {
-		return nil, err
-	}
-	config.CAFile, config.CertFile, config.KeyFile = "", "", ""
-	return config, nil
-}
-
-// loadFromHost reads a kubeconfig, and the files that it names, as the host sees them.
-func loadFromHost(root hostfs.Root, path string) (*rest.Config, error) {
-	content, err := root.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	file, err := clientcmd.Load(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if err := clientcmdapi.MinifyConfig(file); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-
-	var failures []error
-	inline := func(name *string, data *[]byte) {
-		if *name == "" {
-			return
+func (p *Provider) read() (Credentials, error) {
+	switch o := p.options; {
+	case o.Kubeconfig != "":
+		config, err := loadGiven(o.Kubeconfig)
+		if err != nil {
+			err = fmt.Errorf("cannot use the kubeconfig %s: %w; correct --kubeconfig or $KUBECONFIG, or leave both unset to use the kubelet's", o.Kubeconfig, err)
 		}
-		if !filepath.IsAbs(*name) {
-			*name = filepath.Join(filepath.Dir(path), *name)
-		}
-		content, err := root.ReadFile(*name)
-		*name, *data, failures = "", content, append(failures, err)
+		return Credentials{Config: config, Origin: o.Kubeconfig}, err
+	case o.ServiceAccountDir != "":
+		config, err := loadServiceAccount(o.ServiceAccountDir)
+		return Credentials{Config: config, Origin: o.ServiceAccountDir}, err
+	case o.KubeletKubeconfig != "":
+		return loadKubelets(p.root, []string{o.KubeletKubeconfig})
 	}
-	for _, cluster := range file.Clusters {
-		inline(&cluster.CertificateAuthority, &cluster.CertificateAuthorityData)
-	}
-	for _, user := range file.AuthInfos {
-		inline(&user.ClientCertificate, &user.ClientCertificateData)
-		inline(&user.ClientKey, &user.ClientKeyData)
-		token := []byte(user.Token)
-		inline(&user.TokenFile, &token)
-		user.Token = strings.TrimSpace(string(token))
-	}
-	if err := errors.Join(failures...); err != nil {
-		return nil, err
-	}
-	return toREST(file)
+	return loadKubelets(p.root, kubeletKubeconfigs())
 }
 
-func toREST(file *clientcmdapi.Config) (*rest.Config, error) {
-	config, err := clientcmd.NewNonInteractiveClientConfig(*file, "", &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("it names no cluster")
-	}
-	return config, err
+// WorthWaiting tells whether a failure to use the credentials may pass by itself.
+func (p *Provider) WorthWaiting(err error) bool {
+	return errors.Is(err, errNotIssued) || p.options.Kubeconfig == "" && p.options.ServiceAccountDir == ""
 }
+
+// Start runs the plugin, if there is one, and then again in the background until
+// ctx ends. It calls renewed after each new credential.
+func (p *Provider) Start(ctx context.Context, log logr.Logger, renewed func()) {
+	found, _ := p.Load() // This tells the plugin of its task. Errors show at the first request.
+	if found.Origin != "" {
+		log.Info("Found credentials", "origin", found.Origin)
+	}
+	p.plugin.start(ctx, log, renewed)
+}
+
+// Refused says that the API server did not accept the latest credentials.
+func (p *Provider) Refused() { p.plugin.refused() }

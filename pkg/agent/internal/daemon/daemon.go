@@ -58,6 +58,8 @@ type daemon struct {
 	asked    notice.Freshness
 	drill    drill.Ruling
 	action   respond.Action
+	// waitingFor is the package manager that holds up the reply to asked.
+	waitingFor string
 }
 
 // Run reports until stop ends, then takes a last look. Only start-up can fail.
@@ -95,7 +97,7 @@ func assemble(o *options.Options, log logr.Logger) (*daemon, error) {
 		Log: log, Disabled: o.DisabledSources, MaxInterval: o.MaxPollInterval, Changed: d.changed, Observe: d.metrics.ObserveRead,
 	})
 
-	client, err := kube.NewClient(credentials.New(o.Kubeconfig, o.HostRoot), d.metrics.ObserveAPIError)
+	client, err := kube.NewClient(credentials.New(o.Credentials, o.HostRoot), d.metrics.ObserveAPIError)
 	if err != nil {
 		return nil, err
 	}

@@ -24,10 +24,26 @@ func (d *daemon) askForFreshReads(node *corev1.Node) {
 
 // freshness is the reply that these states justify, or zero.
 func (d *daemon) freshness(states source.States) notice.Freshness {
-	if allFresh(states, func(state source.State) bool { return state.Upgrade }) {
-		return d.asked
+	if d.waitForPackageManager(states) || !allFresh(states, func(state source.State) bool { return state.Upgrade }) {
+		return notice.Freshness{}
 	}
-	return notice.Freshness{}
+	return d.asked
+}
+
+// waitForPackageManager holds the reply back while one is at work, and then has everything read again.
+func (d *daemon) waitForPackageManager(states source.States) bool {
+	busy, before := states[notice.SourceHostUpgrade].Busy, d.waitingFor
+	if d.asked.Nonce == "" {
+		busy, before = "", ""
+	}
+	d.waitingFor = busy
+	switch {
+	case busy != "" && before == "":
+		d.log.Info("Freshness replies wait for a package manager", "program", busy)
+	case busy == "" && before != "":
+		d.sources.Refresh(func(spec source.Spec) bool { return spec.Upgrade })
+	}
+	return busy != "" || before != ""
 }
 
 func allFresh(states source.States, chosen func(source.State) bool) bool {

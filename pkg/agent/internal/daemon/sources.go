@@ -9,7 +9,6 @@ import (
 	"github.com/node-herald/node-herald/pkg/agent/internal/hostfs"
 	"github.com/node-herald/node-herald/pkg/agent/internal/source"
 	"github.com/node-herald/node-herald/pkg/agent/internal/source/cloud"
-	"github.com/node-herald/node-herald/pkg/agent/internal/source/host"
 )
 
 // providerIDWait is how long a silent API server can keep --cloud=auto from asking the firmware.
@@ -25,7 +24,7 @@ type cloudSources struct {
 
 func (d *daemon) startHostSources(ctx context.Context) {
 	var interests []hostfs.Interest
-	for _, spec := range host.Sources(d.options.HostRoot) {
+	for _, spec := range d.options.HostSources() {
 		if poke := d.sources.Start(ctx, spec); poke != nil {
 			interests = append(interests, hostfs.Interest{Paths: spec.Watch, Notify: poke})
 		}

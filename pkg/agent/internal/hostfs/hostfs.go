@@ -9,9 +9,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
+	"time"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+	"golang.org/x/sys/unix"
 )
 
 // MaxFileBytes is the most that is read of one file.
@@ -19,6 +23,12 @@ const MaxFileBytes = 1 << 20
 
 // ErrTooLarge reports a file beyond MaxFileBytes.
 var ErrTooLarge = errors.New("larger than the limit of 1 MiB")
+
+// MaxEntries is the most that is listed of one folder.
+const MaxEntries = 1024
+
+// ErrTooMany reports a folder beyond MaxEntries.
+var ErrTooMany = errors.New("more than the limit of 1,024 entries")
 
 // Root is the folder at which the host's / is seen.
 type Root struct{ dir string }
@@ -28,6 +38,9 @@ func New(dir string) (Root, error) {
 	absolute, err := filepath.Abs(dir)
 	return Root{dir: absolute}, err
 }
+
+// Own returns the Root that is this process's own /.
+func Own() Root { return Root{dir: "/"} }
 
 // Dir returns the folder.
 func (r Root) Dir() string { return r.dir }
@@ -82,27 +95,94 @@ func (r Root) Exists(path string) (bool, error) {
 	return err == nil, err
 }
 
-// ReadFile reads a regular file. With ErrTooLarge it also returns the first MaxFileBytes.
-func (r Root) ReadFile(path string) ([]byte, error) {
-	return within(r, "read", path, func(root *os.Root, name string) ([]byte, error) {
+// withFile calls use with a regular file, open for reading.
+func withFile[T any](r Root, path string, use func(*os.File) (T, error)) (T, error) {
+	return within(r, "read", path, func(root *os.Root, name string) (result T, err error) {
 		// Without O_NONBLOCK, opening a FIFO would hang.
 		file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
-			return nil, err
+			return result, err
 		}
 		defer file.Close()
 		info, err := file.Stat()
 		if err != nil {
-			return nil, err
+			return result, err
 		}
 		if !info.Mode().IsRegular() {
-			return nil, errors.New("not a regular file")
+			return result, errors.New("not a regular file")
 		}
+		return use(file)
+	})
+}
+
+// ReadFile reads a regular file. With ErrTooLarge it also returns the first MaxFileBytes.
+func (r Root) ReadFile(path string) ([]byte, error) {
+	return withFile(r, path, func(file *os.File) ([]byte, error) {
 		content, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
 		if len(content) > MaxFileBytes {
 			return content[:MaxFileBytes], ErrTooLarge
 		}
 		return content, err
+	})
+}
+
+// ReadStart reads at most the first maxBytes of a regular file.
+func (r Root) ReadStart(path string, maxBytes int64) ([]byte, error) {
+	return withFile(r, path, func(file *os.File) ([]byte, error) { return io.ReadAll(io.LimitReader(file, maxBytes)) })
+}
+
+// ReadDir returns the sorted names in a folder. With ErrTooMany it also returns MaxEntries of them.
+func (r Root) ReadDir(path string) ([]string, error) {
+	return within(r, "list", path, func(root *os.Root, name string) ([]string, error) {
+		dir, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+		if err != nil {
+			return nil, err
+		}
+		defer dir.Close()
+		names, err := dir.Readdirnames(MaxEntries + 1)
+		slices.Sort(names)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil, nil
+		case len(names) > MaxEntries:
+			return names[:MaxEntries], ErrTooMany
+		}
+		return names, err
+	})
+}
+
+// Locked tells whether a process holds an fcntl lock on the file. It takes none
+// itself, and sees locks from other PID namespaces.
+func (r Root) Locked(path string) (bool, error) {
+	locked, err := withFile(r, path, func(file *os.File) (bool, error) {
+		lock := unix.Flock_t{Type: unix.F_WRLCK}
+		err := unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock)
+		return err == nil && lock.Type != unix.F_UNLCK, err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return locked, err
+}
+
+// Created returns when the file, or the link itself, came to this host. Package
+// managers set the time of modification to that of the build, and chmod moves the
+// time of change, which is therefore used only where there is no time of birth.
+func (r Root) Created(path string) (time.Time, error) {
+	return within(r, "stat", filepath.Dir(path), func(root *os.Root, name string) (time.Time, error) {
+		dir, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+		if err != nil {
+			return time.Time{}, err
+		}
+		defer dir.Close()
+		var extended unix.Statx_t
+		err = unix.Statx(int(dir.Fd()), filepath.Base(path), unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &extended)
+		if err == nil && extended.Mask&unix.STATX_BTIME != 0 && extended.Btime.Sec != 0 {
+			return time.Unix(extended.Btime.Sec, int64(extended.Btime.Nsec)), nil
+		}
+		var plain unix.Stat_t
+		err = unix.Fstatat(int(dir.Fd()), filepath.Base(path), &plain, unix.AT_SYMLINK_NOFOLLOW)
+		return time.Unix(plain.Ctim.Unix()), err
 	})
 }
 
@@ -118,4 +198,23 @@ func (r Root) CheckMounted() error {
 		}
 	}
 	return fmt.Errorf("the host is not mounted: %s has neither etc/os-release nor usr/lib/os-release; mount the host there, or correct --host-root", r.dir)
+}
+
+// CheckVisible fails unless the host is mounted, and so is the top folder of each path.
+func (r Root) CheckVisible(paths ...string) error {
+	if err := r.CheckMounted(); err != nil {
+		return err
+	}
+	for _, path := range paths {
+		top, _, nested := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+		if !nested {
+			continue
+		}
+		if found, err := r.Exists(top); err != nil {
+			return err
+		} else if !found {
+			return fmt.Errorf("the host's /%s is not mounted, so %s cannot be seen; mount it at %s", top, path, filepath.Join(r.dir, top))
+		}
+	}
+	return nil
 }

@@ -31,6 +31,7 @@ const MaxUrgentBackoff = 750 * time.Millisecond
 // Follow keeps the Node current until ctx ends. It stands in for client-go's
 // reflector, whose back-off of up to 30 s is a whole notice period.
 func (n *Node) Follow(ctx context.Context, log logr.Logger) {
+	n.client.credentials.Start(ctx, log, n.client.reloadCredentials)
 	var version, logged string
 	report := func() {
 		switch problem := n.Problem(); {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/node-herald/node-herald/pkg/agent/internal/credentials"
 	"github.com/node-herald/node-herald/pkg/agent/internal/hostfs"
 	"github.com/node-herald/node-herald/pkg/agent/internal/respond"
 	"github.com/node-herald/node-herald/pkg/agent/internal/source/cloud"
@@ -24,7 +25,7 @@ import (
 // Options is a checked command line.
 type Options struct {
 	NodeName             string
-	Kubeconfig           string
+	Credentials          credentials.Options
 	HostRoot             hostfs.Root
 	Cloud                cloud.Name
 	DisabledSources      []notice.Source
@@ -36,10 +37,14 @@ type Options struct {
 	DryRun               bool
 	Logging              logging.Options
 	Help, Version        bool
+	// Check is the command `check`, for which NodeName may be empty.
+	Check  bool
+	Output Output
 
 	metadataURL     endpoint
 	awsEndpointMode string
 	hostRoot        string
+	host            hostFlags
 	pollSeconds     float64
 	drain           bool
 }
@@ -61,16 +66,18 @@ type group struct {
 func (o *Options) groups() []group {
 	return []group{
 		{"Node", o.addNodeFlags},
+		{"Credentials", o.addCredentialFlags},
 		{"Sources", o.addSourceFlags},
+		{"Sources on the host", o.addHostFlags},
 		{"Acting on notices", o.addResponseFlags},
 		{"Output", o.addOutputFlags},
+		{"For check", o.addCheckFlags},
 		{"For OpenShift's termination handler's command line", o.addCompatibilityFlags},
 	}
 }
 
 func (o *Options) addNodeFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.NodeName, "node-name", "", "`name` of the Node to report on (default $NODE_NAME)")
-	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "`file` to use as it stands (default $KUBECONFIG, else the kubelet's, found under the host root)")
 	flags.StringVar(&o.hostRoot, "host-root", "/", "`folder` at which the host's / is mounted, proc and sys too")
 }
 
@@ -110,25 +117,24 @@ func Parse(args []string, getenv func(string) string) (*Options, error) {
 	if o.Help || o.Version {
 		return o, nil
 	}
-	if flags.NArg() > 0 {
-		return nil, fmt.Errorf("unexpected argument %q: write flags as --name=value", flags.Arg(0))
+	if err := o.readCommand(flags); err != nil {
+		return nil, err
 	}
 	o.NodeName = cmp.Or(o.NodeName, getenv("NODE_NAME"))
-	o.Kubeconfig = cmp.Or(o.Kubeconfig, getenv("KUBECONFIG"))
 	o.MaxPollInterval = time.Duration(min(o.pollSeconds, math.MaxInt32) * float64(time.Second))
 
 	var err error
 	if o.HostRoot, err = hostfs.New(cmp.Or(o.hostRoot, "/")); err != nil {
 		return nil, fmt.Errorf("--host-root: %w; give an absolute path", err)
 	}
-	return o, cmp.Or(o.validate(), o.completeResponse())
+	return o, cmp.Or(o.validate(), o.completeResponse(), o.completeHost(getenv))
 }
 
 func (o *Options) validate() error {
 	switch {
-	case o.NodeName == "":
+	case o.NodeName == "" && !o.Check:
 		return errors.New("no node name: give --node-name, or set NODE_NAME from the pod's spec.nodeName")
-	case len(validation.IsDNS1123Subdomain(o.NodeName)) > 0:
+	case o.NodeName != "" && len(validation.IsDNS1123Subdomain(o.NodeName)) > 0:
 		return fmt.Errorf("--node-name %q cannot be a Node's name: give it as `kubectl get nodes` shows it, in lower case", o.NodeName)
 	case o.pollSeconds < 0 || math.IsNaN(o.pollSeconds):
 		return errors.New("--poll-interval-seconds is no interval: give a number such as 5, or leave it out")
@@ -146,6 +152,7 @@ conditions on its own Node, using the node's own credentials.
 
 Usage:
   herald-agent --node-name=NAME [flags]
+  herald-agent check [flags]    read everything once, and say what works; writes nothing
 `)
 	for _, g := range new(Options).groups() {
 		flags := pflag.NewFlagSet(g.title, pflag.ContinueOnError)

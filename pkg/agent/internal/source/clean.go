@@ -14,7 +14,7 @@ const maxProblems = 8
 
 // clean bounds everything that came from outside, in the one place that every Reading passes.
 func clean(name notice.Source, raw Reading) Reading {
-	var reading Reading
+	reading := Reading{Busy: raw.Busy, Withheld: Withheld{raw.Withheld.Reason, text.Line(raw.Withheld.Detail, notice.MaxDetailBytes)}}
 	for _, n := range raw.Notices {
 		n.Source = name
 		n.ID = cleanID(n.ID)
@@ -51,5 +51,5 @@ func Excerpt(answer string) string {
 func (s State) equal(other State) bool {
 	return s.Up == other.Up && s.Failure == other.Failure && s.Fresh == other.Fresh &&
 		slices.Equal(s.Notices, other.Notices) && slices.Equal(s.Undecided, other.Undecided) &&
-		slices.Equal(s.Problems, other.Problems)
+		slices.Equal(s.Problems, other.Problems) && s.Withheld == other.Withheld && s.Busy == other.Busy
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,14 +113,11 @@ func (r *runner) read(parent context.Context) time.Duration {
 		return 0
 	}
 	r.record(refreshes, Reading{}, err)
-	return min(r.spec.Interval, maxRetryInterval)
+	return min(r.spec.Interval, cmp.Or(r.spec.RetryInterval, maxRetryInterval))
 }
 
 func (r *runner) record(refreshes int, reading Reading, err error) {
-	next := State{Reading: clean(r.spec.Name, reading), Up: err == nil, Upgrade: r.spec.Upgrade}
-	if err != nil {
-		next.Failure = text.Line(err.Error(), notice.MaxDetailBytes)
-	}
+	next := stateOf(r.spec, reading, err)
 	r.options.Observe(r.spec.Name, next.Up && len(next.Problems) == 0)
 
 	r.mu.Lock()
@@ -143,6 +141,13 @@ func (r *runner) record(refreshes int, reading Reading, err error) {
 			r.log.Error(errors.New(problem), "Part of the answer cannot be read")
 		}
 	}
+}
+
+func stateOf(spec Spec, reading Reading, err error) State {
+	if err != nil {
+		return State{Failure: text.Line(err.Error(), notice.MaxDetailBytes), Upgrade: spec.Upgrade}
+	}
+	return State{Reading: clean(spec.Name, reading), Up: true, Upgrade: spec.Upgrade}
 }
 
 // refresh abandons the read under way and begins another.

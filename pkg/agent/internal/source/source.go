@@ -46,6 +46,16 @@ type Reading struct {
 	Problems []string
 	// Interval, if set, replaces the Spec's until the next read.
 	Interval time.Duration
+	// Withheld is zero unless there is an update that a reboot would not apply.
+	Withheld Withheld
+	// Busy names a package manager that is at work, so that the answer may be about to change.
+	Busy string
+}
+
+// Withheld says why an update is no notice.
+type Withheld struct {
+	Reason notice.Reason
+	Detail string
 }
 
 // Found is a Reading of one notice.
@@ -57,6 +67,8 @@ type Spec struct {
 	Reader Reader
 	// Interval is the time from the start of one read to the start of the next.
 	Interval time.Duration
+	// RetryInterval, if set, replaces the usual limit on the interval after a failure.
+	RetryInterval time.Duration
 	// Timeout bounds a read. FirstTimeout, if set, does so until one has succeeded.
 	Timeout, FirstTimeout time.Duration
 	// Watch lists host paths whose change calls for a read at once.

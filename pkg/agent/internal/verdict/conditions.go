@@ -87,7 +87,9 @@ func withoutUpgrade(sources source.States) (condition Condition, decided bool) {
 			return Condition{corev1.ConditionUnknown, notice.ReasonHostUnreadable, state.Failure}, true
 		case !state.Up:
 			decided = false
-		default:
+		case state.Withheld.Reason != "":
+			condition = Condition{corev1.ConditionFalse, state.Withheld.Reason, state.Withheld.Detail}
+		case condition.Status != corev1.ConditionFalse:
 			condition = Condition{corev1.ConditionFalse, notice.ReasonNoUpgradePending, "No update waits for a reboot"}
 		}
 	}

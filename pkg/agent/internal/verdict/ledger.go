@@ -73,6 +73,7 @@ func (l Ledger) Advance(sources source.States, boot Boot, now time.Time) Ledger 
 		switch {
 		case reported[key], !running:
 		case state.Failure != "" && n.Effect == notice.EffectUpgrade: // An unreadable host is Unknown.
+		case state.Up && n.Effect == notice.EffectUpgrade && n.BootID != boot.ID: // It has had its reboot.
 		case !state.Up || slices.Contains(state.Undecided, n.ID):
 			next.Notices = append(next.Notices, n)
 		case n.Effect == notice.EffectTerminate:

@@ -3,9 +3,7 @@ package host
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/node-herald/node-herald/pkg/agent/internal/hostfs"
@@ -14,54 +12,36 @@ import (
 )
 
 const (
-	debianMarker   = "/run/reboot-required"
-	debianPackages = "/run/reboot-required.pkgs"
-	suseMarker     = "/run/reboot-needed"
+	// inotify reports changes, so reading again is only a safety net.
+	interval = 30 * time.Second
+	timeout  = 5 * time.Second
 )
 
+// Options is what the operator adds to the OS's own signals.
+type Options struct {
+	// Markers are paths of the host whose existence calls for a reboot.
+	Markers []string
+	Command Command
+}
+
 // Sources returns the host's sources.
-func Sources(root hostfs.Root) []source.Spec {
-	return []source.Spec{{
+func Sources(root hostfs.Root, options Options) []source.Spec {
+	specs := []source.Spec{{
 		Name:     notice.SourceHostUpgrade,
-		Reader:   source.ReaderFunc(func(context.Context) (source.Reading, error) { return readMarkers(root) }),
-		Interval: 10 * time.Second,
-		Timeout:  5 * time.Second,
-		Watch:    append(hostfs.OSReleasePaths(), debianMarker, debianPackages, suseMarker),
-		Upgrade:  true,
+		Reader:   source.ReaderFunc(func(context.Context) (source.Reading, error) { return readUpgrade(root, options.Markers) }),
+		Interval: interval, Timeout: timeout, Upgrade: true,
+		Watch: slices.Concat(hostfs.OSReleasePaths(), options.Markers, []string{
+			debianMarker, debianPackages, suseMarker, amazonMarker, flatcarMarker, transactionalUpdatePID,
+			ostreeStaged, ostreeLock, composefsStaged, nixProfile, bootDir, modulesDir,
+		}),
+	}, {
+		Name:     notice.SourceHostShutdown,
+		Reader:   source.ReaderFunc(func(context.Context) (source.Reading, error) { return readShutdown(root) }),
+		Interval: interval, Timeout: timeout,
+		Watch: append(hostfs.OSReleasePaths(), scheduledShutdown),
 	}}
-}
-
-func readMarkers(root hostfs.Root) (source.Reading, error) {
-	var reading source.Reading
-	if err := root.CheckMounted(); err != nil {
-		return reading, err
+	if len(options.Command.Args) > 0 {
+		specs = append(specs, options.Command.spec(root))
 	}
-	for _, marker := range []string{debianMarker, suseMarker} {
-		present, err := root.Exists(marker)
-		if err != nil {
-			return reading, fmt.Errorf("%w; let the agent read the host's /run", err)
-		}
-		if !present {
-			continue
-		}
-		detail := marker + " exists"
-		if marker == debianMarker {
-			detail += describePackages(root)
-		}
-		reading.Notices = append(reading.Notices, notice.Notice{
-			ID: marker, Effect: notice.EffectUpgrade, Reason: notice.ReasonRebootRequired, Detail: detail,
-		})
-	}
-	return reading, nil
-}
-
-// describePackages says what it can: the marker alone decides.
-func describePackages(root hostfs.Root) string {
-	content, _ := root.ReadFile(debianPackages)
-	packages := strings.Fields(string(content))
-	if len(packages) == 0 {
-		return ""
-	}
-	slices.Sort(packages)
-	return ", for " + strings.Join(slices.Compact(packages), ", ")
+	return specs
 }
