@@ -109,7 +109,7 @@ spec:
                 x-kubernetes-validations:
                 - message: must be an http or https URL
                   rule: isURL(self) && url(self).getScheme() in ['http', 'https']
-                    && url(self).getHostname() != ”
+                    && url(self).getHostname().size() > 0
               dependsOn:
                 description: DependsOn names plans that must have nothing left to
                   do before this one starts on a node.
@@ -334,7 +334,7 @@ spec:
                         x-kubernetes-validations:
                         - message: must be an http or https URL
                           rule: isURL(self) && url(self).getScheme() in ['http', 'https']
-                            && url(self).getHostname() != ”
+                            && url(self).getHostname().size() > 0
                     required:
                     - url
                     type: object

@@ -38,7 +38,7 @@ type Image string
 // URL is an http or https URL.
 //
 // +kubebuilder:validation:MaxLength=2048
-// +kubebuilder:validation:XValidation:rule="isURL(self) && url(self).getScheme() in ['http', 'https'] && url(self).getHostname() != ”",message="must be an http or https URL"
+// +kubebuilder:validation:XValidation:rule="isURL(self) && url(self).getScheme() in ['http', 'https'] && url(self).getHostname().size() > 0",message="must be an http or https URL"
 type URL string
 
 // ObjectName is the name of a Kubernetes object.

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -114,6 +115,13 @@ func failedToVerify(past *v1alpha1.NodeUpgradeStatus, version release.Version) b
 	attempt := past.Attempt
 	return past.Phase == v1alpha1.PhaseFailed && attempt != nil && attempt.Version == version.String() &&
 		attempt.Step != nil && attempt.Step.Name == v1alpha1.StepVerify
+}
+
+// Reroutes reports whether the way from the node's version to the target is no longer the planned one,
+// as after an edit of the catalog.
+func (p *Plan) Reroutes(node *corev1.Node, planned []string) bool {
+	path, err := release.Path(p.VersionOf(node), p.Target, p.catalog)
+	return err != nil || len(path) > 0 && !slices.EqualFunc(path, planned, func(hop release.Version, text string) bool { return hop.String() == text })
 }
 
 // RepeatAt returns when the steps are to run again, or the zero time.

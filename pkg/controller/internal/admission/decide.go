@@ -197,6 +197,10 @@ func (t *turn) versionOrder(c candidate) fleet.Wait {
 	if t.plan.Spec.VersionSource != v1alpha1.VersionSourceKubelet {
 		return fleet.Wait{}
 	}
+	// API servers may differ by one minor version, and the one that answers may be the newest.
+	if c.ControlPlane && t.leader.Below(t.plan.VersionOf(c.node)) && t.leader.Series().Next().Before(c.Hop.Series()) {
+		return fleet.Waitf(v1alpha1.ReasonVersionSkew, "Another control-plane node is still at %s, two minor versions behind %s: it goes first.", t.leader.Series(), c.Hop)
+	}
 	server, err := t.world.serverVersion()
 	if err != nil {
 		return fleet.Waitf(v1alpha1.ReasonVersionSkew, "The API server's version cannot be read: %v.", err)

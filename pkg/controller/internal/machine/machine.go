@@ -4,6 +4,8 @@ package machine
 import (
 	"context"
 	"fmt"
+	"maps"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,7 +45,8 @@ func (g *Guard) Protect(ctx context.Context, reference v1alpha1.MachineReference
 		if nodeName != node.Name || providerID != "" && node.Spec.ProviderID != "" && providerID != node.Spec.ProviderID {
 			return fmt.Errorf("%s/%s is the Machine of another node: correct the Node's annotation %s", reference.Namespace, reference.Name, annotationMachine)
 		}
-		if _, set := annotations[annotationSkip]; !set {
+		// Plans take turns on a node, so another plan's annotation is one that is about to be removed.
+		if owner, set := annotations[annotationSkip]; !set || strings.HasPrefix(owner, value(notice.HolderPlanPrefix)) {
 			annotations[annotationSkip] = value(holder)
 		}
 		return nil
@@ -79,8 +82,8 @@ func (g *Guard) edit(ctx context.Context, reference v1alpha1.MachineReference, c
 		if annotations == nil {
 			annotations = map[string]string{}
 		}
-		count := len(annotations)
-		if err := change(machine, annotations); err != nil || len(annotations) == count {
+		before := maps.Clone(annotations)
+		if err := change(machine, annotations); err != nil || maps.Equal(before, annotations) {
 			return err
 		}
 		patch := client.MergeFromWithOptions(machine.DeepCopy(), client.MergeFromWithOptimisticLock{})

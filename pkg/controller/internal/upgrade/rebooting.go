@@ -79,7 +79,7 @@ func (p *pass) trackReboot() {
 		case state == step.NotStarted || state == step.Failed:
 			claim.Reboot = nil
 		case claim.Reboot == nil && state != step.Interrupted:
-			claim.Reboot = &v1alpha1.ExpectedReboot{BootID: boot, Until: *fleet.Micro(step.Expiry(pod))}
+			claim.Reboot = &v1alpha1.ExpectedReboot{BootID: p.bootID(), Until: *fleet.Micro(step.Expiry(pod))}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,7 +70,7 @@ func (p *pass) wantsTaint() bool {
 	case v1alpha1.ReasonDue, v1alpha1.ReasonAdmitted, v1alpha1.ReasonAwaitingAgent:
 		return cordon.QueuedTaint.HeldBy(p.node, p.holder())
 	case v1alpha1.ReasonInvalidPlan, v1alpha1.ReasonCatalogGap, v1alpha1.ReasonDependencyCycle,
-		v1alpha1.ReasonPaused, v1alpha1.ReasonHeld, v1alpha1.ReasonHalted:
+		v1alpha1.ReasonPaused, v1alpha1.ReasonHeld, v1alpha1.ReasonHalted, v1alpha1.ReasonOutsideWindow:
 		return false
 	default:
 		return true
@@ -178,7 +179,7 @@ func (p *pass) conclude() {
 	status, attempt := p.status, p.status.Attempt
 	if !p.atTarget() {
 		path := status.PlannedPath
-		if p.assess(); status.Attempt != nil && status.Attempt.Revision == attempt.Revision {
+		if p.assess(); status.Attempt != nil && status.Attempt.Revision == attempt.Revision && endsWith(path, status.PlannedPath) {
 			status.PlannedPath = path
 		}
 		return
@@ -194,6 +195,10 @@ func (p *pass) conclude() {
 		message = "The node rebooted, and is back in service."
 	}
 	p.rest(v1alpha1.PhaseCompleted, fleet.Wait{Reason: attempt.Result, Message: message})
+}
+
+func endsWith(path, rest []string) bool {
+	return len(rest) <= len(path) && slices.Equal(path[len(path)-len(rest):], rest)
 }
 
 // needsLabel keeps a NodeUpgrade in admission's sight: as a claim, or as a failure.

@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -101,7 +102,7 @@ func (p *pass) review() {
 		p.assess()
 	case fleet.InLine(status) || status.Phase == v1alpha1.PhaseQueued && attempt.Result == "":
 		noLongerPending := attempt.Trigger == v1alpha1.TriggerUpgradePending && nodestate.UpgradePending(p.node) == corev1.ConditionFalse
-		if p.outdated() || noLongerPending || moved && attempt.Version != "" {
+		if p.outdated() || noLongerPending || attempt.Version != "" && (moved || p.rerouted()) {
 			p.assess()
 		}
 	}
@@ -115,6 +116,13 @@ func (p *pass) outdated() bool {
 	attempt := p.status.Attempt
 	return attempt.Revision != p.plan.Digest || !p.plan.Has(attempt.Trigger) ||
 		attempt.Trigger == v1alpha1.TriggerUpgradePending && p.plan.Rival(p.node, p.plans) != nil
+}
+
+// rerouted reports whether the catalog now leads another way than the attempt's.
+func (p *pass) rerouted() bool {
+	planned := p.status.PlannedPath
+	ahead := planned[max(0, slices.Index(planned, p.status.Attempt.Version)):]
+	return p.status.Attempt.Trigger == v1alpha1.TriggerRevision && p.plan.Reroutes(p.node, ahead)
 }
 
 func (p *pass) dropIfTerminating() bool {

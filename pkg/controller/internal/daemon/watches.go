@@ -1,4 +1,4 @@
-package controller
+package daemon
 
 import (
 	"context"
@@ -22,6 +22,7 @@ import (
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/pkg/controller/internal/nodecache"
 	"github.com/node-herald/node-herald/pkg/controller/internal/upgrade"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 )
 
 const (
@@ -50,6 +51,13 @@ var planChanged = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e even
 	before, after := e.ObjectOld.(*v1alpha1.UpgradePlan), e.ObjectNew.(*v1alpha1.UpgradePlan)
 	return before.UID != after.UID || before.Generation != after.Generation || !maps.Equal(before.Annotations, after.Annotations) ||
 		before.Status.Version != after.Status.Version || before.Status.Channel != after.Status.Channel
+}})
+
+// standingChanged spares admission the many steps of a node at work, which free nothing.
+var standingChanged = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	before, after := &e.ObjectOld.(*v1alpha1.NodeUpgrade).Status, &e.ObjectNew.(*v1alpha1.NodeUpgrade).Status
+	return !fleet.Working(before) || !fleet.Working(after) || before.Attempts != after.Attempts ||
+		(before.Phase == v1alpha1.PhasePreparing) != (after.Phase == v1alpha1.PhasePreparing)
 }})
 
 // startInformers fills the cache before the election, so that a new leader starts at once, and with all of it.
@@ -81,7 +89,7 @@ func (w *wiring) watchForAdmission(reconciler reconcile.Reconciler) error {
 	everything := enqueue(admissionDelay, func(context.Context, client.Object) []string { return []string{"fleet"} })
 	return w.newController("admission", 1).
 		Watches(&v1alpha1.UpgradePlan{}, everything, planChanged).
-		Watches(&v1alpha1.NodeUpgrade{}, everything).
+		Watches(&v1alpha1.NodeUpgrade{}, everything, standingChanged).
 		Watches(&corev1.Node{}, everything, nodeChanged).
 		Complete(reconciler)
 }

@@ -1,4 +1,4 @@
-package controller
+package daemon
 
 import (
 	"context"
@@ -25,7 +25,7 @@ func (w *wiring) addServer(ctx context.Context) error {
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", w.Listen)
 	if err != nil {
-		return fmt.Errorf("--listen: %w", err)
+		return fmt.Errorf("--listen: %w; give a free address", err)
 	}
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{w.metrics, runtimemetrics.Registry}, promhttp.HandlerOpts{}))

@@ -1,10 +1,11 @@
-package controller
+package daemon
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,7 @@ import (
 )
 
 const (
+	containerName            = "controller"
 	maxLogBytes              = 64 << 10
 	managementClusterTimeout = 10 * time.Second
 )
@@ -43,6 +45,10 @@ func (w *wiring) addUpgrades(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	image, err := w.rebootImage(ctx)
+	if err != nil {
+		return err
+	}
 	cached, live := w.manager.GetClient(), w.manager.GetAPIReader()
 	reporter := report.New(w.manager.GetEventRecorder(name))
 	gates := &gate.Keeper{Live: live, Clock: w.Clock, Namespace: w.Namespace}
@@ -56,7 +62,7 @@ func (w *wiring) addUpgrades(ctx context.Context) error {
 		w.watchForUpgrades(&upgrade.Reconciler{
 			Client: cached, Live: live, Clock: w.Clock, Gates: gates, Report: reporter, Machines: machines,
 			Drain:      drain.NewAPI(core.RESTClient()),
-			Pods:       step.Builder{Namespace: w.Namespace, Image: w.Image},
+			Pods:       step.Builder{Namespace: w.Namespace, Image: image},
 			Departures: &nodecache.Departures{},
 			OwnPod:     w.PodName,
 			Logs: func(ctx context.Context, pod *corev1.Pod) (string, error) {
@@ -68,12 +74,29 @@ func (w *wiring) addUpgrades(ctx context.Context) error {
 	)
 }
 
+// rebootImage defaults to the controller's own, so that whatever rewrites the Deployment's image rewrites both.
+func (w *wiring) rebootImage(ctx context.Context) (string, error) {
+	if w.Image != "" {
+		return w.Image, nil
+	}
+	var pod corev1.Pod
+	if err := w.manager.GetAPIReader().Get(ctx, client.ObjectKey{Namespace: w.Namespace, Name: w.PodName}, &pod); err != nil {
+		return "", fmt.Errorf("cannot read the controller's own image (%w): give --image", err)
+	}
+	// An injected sidecar may come first.
+	own := slices.IndexFunc(pod.Spec.Containers, func(container corev1.Container) bool { return container.Name == containerName })
+	return pod.Spec.Containers[max(0, own)].Image, nil
+}
+
 func (w *wiring) machineGuard() (*machine.Guard, error) {
-	if w.ManagementCluster == nil {
+	if w.ManagementKubeconfig == "" {
 		return nil, nil
 	}
-	config := rest.CopyConfig(w.ManagementCluster)
-	config.QPS, config.Timeout = -1, managementClusterTimeout
+	config, err := loadKubeconfig(w.ManagementKubeconfig)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the management cluster's credentials (%w): correct --management-kubeconfig", err)
+	}
+	config.Timeout = managementClusterTimeout
 	management, err := client.New(config, client.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("management cluster: %w", err)

@@ -1,0 +1,94 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: herald-controller
+  namespace: node-herald
+  labels:
+    app.kubernetes.io/name: herald-controller
+    app.kubernetes.io/part-of: node-herald
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: herald-controller
+  labels:
+    app.kubernetes.io/name: herald-controller
+    app.kubernetes.io/part-of: node-herald
+rules:
+  - apiGroups: [nodeherald.io]
+    resources: [upgradeplans]
+    verbs: [list, watch]
+  - apiGroups: [nodeherald.io]
+    resources: [nodeupgrades]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [nodeherald.io]
+    resources: [upgradeplans/status, nodeupgrades/status]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, patch]
+  # Only drain.onTimeout: Force needs delete.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: herald-controller
+  labels:
+    app.kubernetes.io/name: herald-controller
+    app.kubernetes.io/part-of: node-herald
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: herald-controller}
+subjects:
+  - {kind: ServiceAccount, name: herald-controller, namespace: node-herald}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: herald-controller
+  namespace: node-herald
+  labels:
+    app.kubernetes.io/name: herald-controller
+    app.kubernetes.io/part-of: node-herald
+rules:
+  # Step pods, and the controller's own.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  # Credentials that a plan names.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  # Leader election. A create cannot be limited by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [herald-controller]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: herald-controller
+  namespace: node-herald
+  labels:
+    app.kubernetes.io/name: herald-controller
+    app.kubernetes.io/part-of: node-herald
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: herald-controller}
+subjects:
+  - {kind: ServiceAccount, name: herald-controller, namespace: node-herald}

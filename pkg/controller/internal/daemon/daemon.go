@@ -1,0 +1,110 @@
+// Package daemon puts the controller's parts together, and runs them.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/controller/internal/nodecache"
+	"github.com/node-herald/node-herald/pkg/controller/internal/options"
+	"github.com/node-herald/node-herald/pkg/internal/version"
+)
+
+const name = "herald-controller"
+
+// passTimeout keeps a request that hangs from holding a node for good.
+const passTimeout = 2 * time.Minute
+
+// wiring is what each part of the controller is set up from.
+type wiring struct {
+	*options.Options
+	Clock   clock.WithTicker
+	Logger  logr.Logger
+	manager manager.Manager
+	metrics *prometheus.Registry
+}
+
+// run works until ctx ends or the leadership is lost.
+func run(ctx context.Context, o *options.Options, logger logr.Logger, clock clock.WithTicker) error {
+	log.SetLogger(logger)
+	cluster, err := loadKubeconfig(o.Kubeconfig)
+	if err != nil {
+		return fmt.Errorf("cannot use the cluster's credentials (%w): correct --kubeconfig", err)
+	}
+	mgr, err := newManager(cluster, o, logger)
+	if err != nil {
+		return fmt.Errorf("cannot use the API server at %s: %w", cluster.Host, err)
+	}
+	w := &wiring{Options: o, Clock: clock, Logger: logger, manager: mgr, metrics: prometheus.NewRegistry()}
+	for _, setUp := range []func(context.Context) error{
+		w.addUpgrades,
+		w.addServer,
+	} {
+		if err := setUp(ctx); err != nil {
+			return err
+		}
+	}
+	return mgr.Start(ctx)
+}
+
+// loadKubeconfig takes an empty path for the pod's own ServiceAccount.
+func loadKubeconfig(path string) (config *rest.Config, err error) {
+	if path == "" {
+		config, err = rest.InClusterConfig()
+	} else {
+		config, err = clientcmd.BuildConfigFromFlags("", path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The API server's own fairness does the limiting.
+	config.QPS, config.UserAgent = -1, name+"/"+version.String()
+	return config, nil
+}
+
+func newManager(cluster *rest.Config, o *options.Options, logger logr.Logger) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	stepPods, err := labels.Parse(v1alpha1.LabelNodeUpgrade)
+	if err != nil {
+		return nil, err
+	}
+	return manager.New(cluster, manager.Options{
+		Scheme: scheme,
+		Logger: logger,
+		Cache: cache.Options{
+			DefaultTransform:            cache.TransformStripManagedFields(),
+			ReaderFailOnMissingInformer: true,
+			ByObject: map[client.Object]cache.ByObject{
+				&corev1.Node{}: {Transform: nodecache.Strip},
+				&corev1.Pod{}:  {Namespaces: map[string]cache.Config{o.Namespace: {}}, Label: stepPods},
+			},
+		},
+		Metrics:                       metricsserver.Options{BindAddress: "0"},
+		Controller:                    config.Controller{ReconciliationTimeout: passTimeout},
+		LeaderElection:                o.LeaderElect,
+		LeaderElectionID:              name,
+		LeaderElectionNamespace:       o.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+}

@@ -1,0 +1,46 @@
+// Command timetravel is herald-controller on a clock that tests move. It is never shipped.
+//
+// The clock runs at the usual speed, ahead of the real one by the duration in
+// the file that $CLOCK_OFFSET_FILE names.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/node-herald/node-herald/pkg/controller/internal/daemon"
+)
+
+const tick = 5 * time.Millisecond
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	clock := clocktesting.NewFakeClock(now())
+	go func() {
+		for range time.Tick(tick) {
+			clock.SetTime(now())
+		}
+	}()
+	status := daemon.Main(ctx, os.Args[1:], os.Stdout, os.Stderr, clock)
+	stop()
+	os.Exit(status)
+}
+
+func now() time.Time {
+	content, err := os.ReadFile(os.Getenv("CLOCK_OFFSET_FILE"))
+	var offset time.Duration
+	if err == nil {
+		offset, err = time.ParseDuration(string(content))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "CLOCK_OFFSET_FILE:", err)
+		os.Exit(1)
+	}
+	return time.Now().Add(offset)
+}
