@@ -32,13 +32,19 @@ func RepoPath(t T, elements ...string) string {
 // caller has, and is otherwise built as for a release.
 func Binary(t T, name string) string {
 	t.Helper()
+	return build(t, "./cmd/"+name)
+}
+
+func build(t T, pkg string) string {
+	t.Helper()
+	name := filepath.Base(pkg)
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		path := RepoPath(t, "bin", "race", name)
-		runOnce(t, name, nil, "go", "build", "-race", "-ldflags=-w", "-o", path, "./cmd/"+name)
+		runOnce(t, name, nil, "go", "build", "-race", "-ldflags=-w", "-o", path, pkg)
 		return path
 	}
 	path := RepoPath(t, "bin", "release", name)
-	runOnce(t, name, []string{"CGO_ENABLED=0"}, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/"+name)
+	runOnce(t, name, []string{"CGO_ENABLED=0"}, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, pkg)
 	return path
 }
 
