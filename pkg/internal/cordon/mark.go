@@ -55,11 +55,28 @@ var (
 		},
 		unset: func(node *corev1.Node) { node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isQueuedTaint) },
 	}
+	// OutOfServiceTaint has Kubernetes delete the node's pods and detach its volumes. A node can
+	// write the list of holders but not a taint, so only one with our value is ever removed.
+	OutOfServiceTaint = &Mark{
+		holdersKey: notice.AnnotationOutOfServiceHolders,
+		isSet: func(node *corev1.Node) bool {
+			return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == outOfService.Key })
+		},
+		set: func(node *corev1.Node) { node.Spec.Taints = append(node.Spec.Taints, outOfService) },
+		unset: func(node *corev1.Node) {
+			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, IsOurOutOfServiceTaint)
+		},
+	}
 )
+
+var outOfService = corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: notice.OutOfServiceValue, Effect: corev1.TaintEffectNoExecute}
+
+// IsOurOutOfServiceTaint tells the taint that OutOfServiceTaint sets from anybody else's.
+func IsOurOutOfServiceTaint(taint corev1.Taint) bool { return sameTaint(taint, outOfService) }
 
 // Marks lists every mark.
 func Marks() []*Mark {
-	return []*Mark{Unschedulable, LoadBalancerExclusion, ScaleDownDisabled, DoNotDisrupt, QueuedTaint}
+	return []*Mark{Unschedulable, LoadBalancerExclusion, ScaleDownDisabled, DoNotDisrupt, QueuedTaint, OutOfServiceTaint}
 }
 
 // annotationMark counts any value as set, so that somebody else's is never overwritten.

@@ -1,0 +1,51 @@
+package notify
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/node-herald/node-herald/pkg/api/notice"
+)
+
+// maxRemembered digests for each of maxReceivers fit in a ConfigMap's 1 MiB.
+const maxRemembered = 16000
+
+// ledger lists by receiver the current news that it has been told, so that a restart neither repeats nor loses any.
+type ledger map[string][]digest
+
+func loadLedger(ctx context.Context, configMaps coreclient.ConfigMapInterface) (ledger, error) {
+	stored, err := configMaps.Get(ctx, notice.NotificationsConfigMap, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return ledger{}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	told := ledger{}
+	for name, packed := range stored.BinaryData {
+		for entry := range slices.Chunk(packed, len(digest{})) {
+			if len(entry) == len(digest{}) {
+				told[name] = append(told[name], digest(entry))
+			}
+		}
+	}
+	return told, nil
+}
+
+// save applies rather than creates, because RBAC can confine only that to one name.
+func (l ledger) save(ctx context.Context, configMaps coreclient.ConfigMapInterface, namespace string) error {
+	packed := map[string][]byte{}
+	for name, digests := range l {
+		for _, entry := range digests[:min(len(digests), maxRemembered)] {
+			packed[name] = append(packed[name], entry[:]...)
+		}
+	}
+	configMap := applycorev1.ConfigMap(notice.NotificationsConfigMap, namespace).
+		WithLabels(map[string]string{"app.kubernetes.io/part-of": "node-herald"}).WithBinaryData(packed)
+	_, err := configMaps.Apply(ctx, configMap, metav1.ApplyOptions{FieldManager: "herald-controller", Force: true})
+	return err
+}
