@@ -26,6 +26,8 @@ spec:
       tolerations:
         # On a cluster's only node, the controller has to start under its own cordon to lift it.
         - {key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule}
+        # Likewise under its own taint, when every machine was stopped and has come back.
+        - {key: nodeherald.io/terminating, operator: Exists, effect: NoSchedule}
         - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
       securityContext:
         runAsNonRoot: true

@@ -69,6 +69,15 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get]
+  # The receivers of notifications, and the record of what they were told.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [herald-notifications]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [herald-notifications-sent]
+    verbs: [get, create, patch]
   # Leader election. A create cannot be limited by name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -56,6 +56,8 @@ func run(ctx context.Context, o *options.Options, logger logr.Logger, clock cloc
 	w := &wiring{Options: o, Clock: clock, Logger: logger, manager: mgr, metrics: prometheus.NewRegistry()}
 	for _, setUp := range []func(context.Context) error{
 		w.addUpgrades,
+		w.addTaints,
+		w.addNotifications,
 		w.addServer,
 	} {
 		if err := setUp(ctx); err != nil {

@@ -71,7 +71,6 @@ func (n *Notifier) Start(ctx context.Context) error {
 			n.Logger.Error(err, "The Secret is refused, and the receivers stay as they were", "secret", notice.NotificationsSecret, "key", notice.NotificationsKey)
 			return
 		}
-		n.metrics.configInvalid.Set(0)
 		told, err := n.load(ctx)
 		if err != nil {
 			return
@@ -80,6 +79,7 @@ func (n *Notifier) Start(ctx context.Context) error {
 		couriers.Wait()
 		n.board.subscribe(receivers, told, n.Clock.Now())
 		n.metrics.track(receivers)
+		n.metrics.configInvalid.Set(0)
 		n.Logger.Info("Notifications are configured", "receivers", len(receivers))
 
 		var sending context.Context

@@ -26,6 +26,8 @@ type Options struct {
 	Namespace string
 	// Image holds /usr/local/bin/herald-reboot. If it is empty, PodName is set.
 	Image string
+	// NoticeTaints and OutOfServiceTaint switch those taints on.
+	NoticeTaints, OutOfServiceTaint bool
 	// PodName is the pod in which the controller runs, if any.
 	PodName       string
 	LeaderElect   bool
@@ -42,6 +44,8 @@ func (o *Options) flags() *pflag.FlagSet {
 	flags.StringVar(&o.Namespace, "namespace", "", "`name` of the namespace for step pods, their Secrets and the Lease (default $POD_NAMESPACE, else "+v1alpha1.DefaultNamespace+")")
 	flags.StringVar(&o.Image, "image", "", "`image` for the reboot pod (default that of the pod $POD_NAME)")
 	flags.StringVar(&o.ManagementKubeconfig, "management-kubeconfig", "", "`file` for Cluster API's management cluster, to keep its health checks off rebooting nodes")
+	flags.BoolVar(&o.NoticeTaints, "notice-taints", true, "taint a node while it is Terminating (NoSchedule) or RebalanceRecommended (PreferNoSchedule)")
+	flags.BoolVar(&o.OutOfServiceTaint, "out-of-service-taint", false, "have pods deleted and volumes detached once a node with a notice is off, by its cloud controller's word")
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "work only while holding the Lease; switch it off only if no second copy can ever run")
 	flags.StringVar(&o.Listen, "listen", fmt.Sprintf(":%d", v1alpha1.DefaultControllerPort), "`address` for /metrics, /healthz and /readyz; empty for none")
 	o.Logging.AddFlags(flags)
@@ -75,7 +79,8 @@ func Parse(args []string, getenv func(string) string) (*Options, error) {
 // Usage returns the text of --help.
 func Usage() string {
 	return `herald-controller carries out UpgradePlans: it drains, upgrades and reboots
-nodes a few at a time, and returns each to service.
+nodes a few at a time, and returns each to service. It also taints nodes that are
+about to go away, and sends notifications.
 
 Usage:
   herald-controller [flags]
