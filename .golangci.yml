@@ -2,6 +2,7 @@ version: "2"
 run:
   timeout: 15m
   allow-serial-runners: true
+  build-tags: [e2e, interop]
 linters:
   default: standard
   enable:

@@ -25,7 +25,7 @@ test: ## Run the tests against a real API server, with the race detector
 	go test -race -count=1 -parallel=8 -timeout=20m $(TESTFLAGS) $(PKG)
 
 vet: ## Type-check with go vet
-	$(STATIC) go vet $(PKG)
+	$(STATIC) go vet -tags e2e,interop $(PKG)
 
 lint: ## Run golangci-lint on all code
 	linter=$$(hack/tool golangci-lint) && $(STATIC) $$linter run $(PKG)
@@ -43,6 +43,25 @@ generate: ## Regenerate the CRDs, the deep-copy code and the PrometheusRule
 check-generated: ## Fail if the generated files are not what pkg/api yields
 	@before=$$(cat $(GENERATED) | cksum) && $(MAKE) --no-print-directory generate && \
 	  [ "$$before" = "$$(cat $(GENERATED) | cksum)" ] || { echo "generated files were out of date: commit what make generate wrote" >&2; exit 1; }
+
+.PHONY: image dist test-packaging e2e
+
+IMAGE ?= localhost/node-herald:$(VERSION)
+# docker, podman or buildah.
+ENGINE ?= docker
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+image: ## Build the image IMAGE with ENGINE
+	$(ENGINE) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) $(IMAGEFLAGS) .
+
+dist: ## Build archives for PLATFORMS, the chart and their checksums into dist/
+	$(STATIC) LDFLAGS='$(LDFLAGS)' hack/dist $(or $(DIST),dist) $(VERSION) $(PLATFORMS)
+
+test-packaging: ## Test the chart, the archives, go install and the systemd unit
+	$(STATIC) go test -tags e2e -count=1 -timeout=30m $(TESTFLAGS) ./test/packaging
+
+e2e: ## Run the image and the manifests on a real kubelet, in unprivileged namespaces (needs root)
+	$(STATIC) go test -tags e2e -count=1 -timeout=30m -v $(TESTFLAGS) ./test/e2e
 
 clean: ## Remove what was built
 	rm -rf bin dist

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,9 @@ import (
 
 // Day is a certificate lifetime that outlasts any run.
 const Day = 24 * time.Hour
+
+// AllAdmissionPlugins is a flag for StartCluster, for callers that run a controller manager.
+const AllAdmissionPlugins = "--disable-admission-plugins="
 
 // Cluster is a real kube-apiserver and etcd, with the Node authorizer, RBAC and
 // NodeRestriction on. It has no controller manager, scheduler or kubelet.
@@ -66,10 +70,12 @@ func StartCluster(t T, apiServerFlags ...string) *Cluster {
 		"--service-account-key-file=" + signingKey, "--service-account-signing-key-file=" + signingKey,
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-cluster-ip-range=198.51.100.0/24",
 		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--allow-privileged",
-		// With no controller manager, nothing creates ServiceAccounts or lifts the not-ready taint.
-		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--audit-policy-file=" + write("audit-policy.yaml", []byte(auditPolicy)), "--audit-log-path=" + c.auditLog(), "--audit-log-maxsize=4096",
 	}, apiServerFlags...)
+	if !slices.Contains(apiServerFlags, AllAdmissionPlugins) {
+		// With no controller manager, nothing creates ServiceAccounts or lifts the not-ready taint.
+		c.args = append(c.args, "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
+	}
 
 	c.Kubeconfig = c.KubeconfigFor(t, c.Authority.Issue(t, Day, adminUser, "system:masters"))
 	c.Config = ConfigFrom(t, c.Kubeconfig)

@@ -31,7 +31,7 @@ func newAuthority(t T) *Authority {
 	return &Authority{PEM: encodeCertificate(certificate.Raw), certificate: certificate, key: key}
 }
 
-// Issue returns a certificate for a user, which also serves loopback.
+// Issue returns a certificate for a user, which also serves loopback and the kubernetes Service.
 func (a *Authority) Issue(t T, lifetime time.Duration, user string, groups ...string) KeyPair {
 	t.Helper()
 	key := newKey(t)
@@ -41,7 +41,7 @@ func (a *Authority) Issue(t T, lifetime time.Duration, user string, groups ...st
 		NotAfter:    time.Now().Add(lifetime),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth},
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv4(198, 51, 100, 1)},
 		DNSNames:    []string{"localhost"},
 	}, a.certificate, key.Public(), a.key)
 	Must(t, err)
