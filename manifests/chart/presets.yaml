@@ -1,0 +1,82 @@
+# What the agent needs of each kind of host. `paths` maps a host path to its hostPath type, `hide` lists folders
+# to cover, and `within` names folders that show through a cover.
+
+always:
+  paths:
+    /etc/os-release: File
+    /proc/stat: File
+    /proc/sys/kernel: Directory
+    /run: Directory
+    /sys/class: Directory
+    /sys/devices/virtual: Directory
+  hide: [/run/containerd, /run/crio, /run/dbus, /run/udev, /run/user, /run/systemd]
+  within: [/run/systemd/shutdown]
+
+# Exec plugins and check commands run chrooted to the host.
+hostRoot:
+  paths: {/: Directory}
+  hide: [/var/lib/kubelet/pods, /var/lib/containerd]
+
+# `kubelet` is what its credentials need, and is left out in ServiceAccount mode.
+distributions:
+  kubeadm:
+    kubelet:
+      paths: {/etc/kubernetes/kubelet.conf: File, /var/lib/kubelet/pki: Directory}
+  openshift:
+    os: ostree
+    kubelet:
+      paths: {/var/lib/kubelet/kubeconfig: File, /var/lib/kubelet/pki: Directory}
+  aks:
+    kubelet:
+      paths: {/var/lib/kubelet/kubeconfig: File, /var/lib/kubelet/pki: Directory, /etc/kubernetes/certs/ca.crt: File}
+  gke:
+    os: minimal
+    kubelet:
+      paths: {/var/lib/kubelet/kubeconfig: File, /var/lib/kubelet/pki: Directory, /etc/srv/kubernetes/pki/ca-certificates.crt: File}
+  eks:
+    credentials: serviceAccount
+    kubelet: {execPlugin: true}
+  talos:
+    os: minimal
+    kubelet:
+      paths: {/etc/kubernetes/kubeconfig-kubelet: File, /var/lib/kubelet/pki: Directory}
+  k3s:
+    hide: [/run/k3s]
+    kubelet:
+      paths: {/var/lib/rancher/k3s/agent: Directory}
+      hide: [/var/lib/rancher/k3s/agent/containerd]
+  rke2:
+    hide: [/run/k3s]
+    kubelet:
+      paths: {/var/lib/rancher/rke2/agent: Directory}
+      hide: [/var/lib/rancher/rke2/agent/containerd]
+  k0s:
+    hide: [/run/k0s]
+    kubelet:
+      paths: {/var/lib/k0s/kubelet.conf: File, /var/lib/k0s/kubelet/pki: Directory}
+      within: [/run/k0s/nllb]
+  microk8s:
+    sockets: [/run/snapd.socket]
+    kubelet:
+      paths: {/var/snap/microk8s: Directory}
+      hide: [/var/snap/microk8s/common]
+
+operatingSystems:
+  generic:
+    seLinuxType: spc_t
+    paths: {/boot: Directory, /usr/lib: Directory, /var/lib/dpkg: DirectoryOrCreate, /var/lib/rpm: DirectoryOrCreate}
+  debian:
+    paths: {/boot: Directory, /usr/lib: Directory, /var/lib/dpkg: Directory}
+  rhel:
+    seLinuxType: spc_t
+    paths: {/boot: Directory, /usr/lib: Directory, /var/lib/rpm: Directory}
+  suse:
+    seLinuxType: spc_t
+    paths: {/usr/lib: Directory}
+  ostree:
+    seLinuxType: spc_t
+  flatcar:
+    seLinuxType: spc_t
+  nixos:
+    paths: {/nix: Directory}
+  minimal: {}

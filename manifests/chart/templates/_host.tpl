@@ -1,0 +1,73 @@
+{{/* What the presets and the values together ask of the host, as YAML. */}}
+{{- define "herald.host" -}}
+{{- $presets := .Files.Get "presets.yaml" | fromYaml }}
+{{- $agent := .Values.agent }}
+{{- $distribution := get $presets.distributions .Values.distribution }}
+{{- $os := get $presets.operatingSystems (coalesce .Values.os $distribution.os "generic") }}
+{{- $credentials := coalesce $agent.credentials $distribution.credentials "kubelet" }}
+{{- $kubelet := ternary $distribution.kubelet dict (eq $credentials "kubelet") }}
+{{- $chroot := or $agent.hostRoot $kubelet.execPlugin }}
+{{- $own := dict "paths" $agent.extraHostPaths "hide" $agent.hiddenFolders "sockets" $agent.hiddenSockets }}
+
+{{- $host := dict "paths" dict "hide" list "within" list "sockets" list }}
+{{- range $part := list $presets.always $distribution $os $kubelet $own ($chroot | empty | ternary dict $presets.hostRoot) }}
+{{- $_ := mergeOverwrite $host.paths ($part.paths | default dict) }}
+{{- range list "hide" "within" "sockets" }}
+{{- $_ := set $host . (concat (get $host .) (get $part . | default list) | uniq) }}
+{{- end }}
+{{- end }}
+{{- if $chroot }}
+{{- $_ := set $host "paths" $presets.hostRoot.paths }}
+{{- /* A program on the host may need its resolver's configuration. */}}
+{{- $_ := set $host "within" (append $host.within "/run/systemd/resolve") }}
+{{- end }}
+{{- toYaml (merge $host (dict "credentials" $credentials "chroot" $chroot "seLinuxType" ($agent.seLinuxType | default $os.seLinuxType))) }}
+{{- end }}
+
+{{- define "herald.volumeName" -}}
+{{- $name := regexReplaceAll "[^a-z0-9]+" (lower .) "-" | trimAll "-" | default "root" }}
+{{- if gt (len $name) 55 }}{{ printf "%s-%s" (trunc 46 $name) (sha256sum . | trunc 8) }}{{ else }}{{ $name }}{{ end }}
+{{- end }}
+
+{{/*
+The volumes and mounts for a herald.host, as YAML. A read-only mount still offers its sockets, so covers go over them.
+A cover needs something to mount on, which the kubelet makes as it creates a folder inside: the cover itself, or one
+that shows through.
+*/}}
+{{- define "herald.hostVolumes" -}}
+{{- $volumes := list }}
+{{- $mounts := list }}
+{{- range $path, $type := .paths }}
+{{- $name := include "herald.volumeName" $path }}
+{{- $volumes = append $volumes (dict "name" $name "hostPath" (dict "path" $path "type" $type)) }}
+{{- $mounts = append $mounts (dict "name" $name "mountPath" (print "/host" $path | clean) "readOnly" true "recursiveReadOnly" "IfPossible") }}
+{{- end }}
+
+{{- range $path := .hide }}
+{{- $name := print "hide-" (include "herald.volumeName" $path) }}
+{{- $volume := dict "name" $name "hostPath" (dict "path" (print $path "/.node-herald") "type" "DirectoryOrCreate") }}
+{{- $mount := dict "name" $name "mountPath" (print "/host" $path) "readOnly" true }}
+{{- range $.within }}
+{{- if eq (dir .) $path }}
+{{- $volume = dict "name" $name "emptyDir" (dict "medium" "Memory" "sizeLimit" "1Mi") }}
+{{- $mount = omit $mount "readOnly" }}
+{{- end }}
+{{- end }}
+{{- $volumes = append $volumes $volume }}
+{{- $mounts = append $mounts $mount }}
+{{- end }}
+
+{{- range .within }}
+{{- $name := include "herald.volumeName" . }}
+{{- $volumes = append $volumes (dict "name" $name "hostPath" (dict "path" . "type" "DirectoryOrCreate")) }}
+{{- $mounts = append $mounts (dict "name" $name "mountPath" (print "/host" .) "readOnly" true) }}
+{{- end }}
+
+{{- if .sockets }}
+{{- $volumes = append $volumes (dict "name" "hide-socket" "hostPath" (dict "path" "/dev/null" "type" "CharDevice")) }}
+{{- end }}
+{{- range .sockets }}
+{{- $mounts = append $mounts (dict "name" "hide-socket" "mountPath" (print "/host" .) "readOnly" true) }}
+{{- end }}
+{{- toYaml (dict "volumes" $volumes "mounts" $mounts) }}
+{{- end }}

@@ -1,0 +1,98 @@
+{{- if .Values.agent.enabled }}
+{{- $agent := .Values.agent }}
+{{- $host := include "herald.host" . | fromYaml }}
+{{- $storage := include "herald.hostVolumes" $host | fromYaml }}
+{{- $token := eq $host.credentials "serviceAccount" }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: herald-agent
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "herald.labels" "herald-agent" | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: herald-agent
+  updateStrategy:
+    rollingUpdate:
+      maxUnavailable: 10%
+  template:
+    metadata:
+      {{- include "herald.podMetadata" (list "herald-agent" $agent) | nindent 6 }}
+    spec:
+      hostNetwork: true
+      dnsPolicy: Default
+      {{- if or $token (eq .Values.distribution "openshift") }}
+      serviceAccountName: herald-agent
+      {{- end }}
+      automountServiceAccountToken: {{ $token }}
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 15
+      {{- include "herald.placement" (list . $agent) | trim | nindent 6 }}
+      tolerations:
+        {{- toYaml $agent.tolerations | nindent 8 }}
+      securityContext:
+        runAsUser: 0
+        seccompProfile:
+          type: RuntimeDefault
+        {{- with $host.seLinuxType }}
+        seLinuxOptions:
+          type: {{ quote . }}
+        {{- end }}
+      containers:
+        - name: agent
+          {{- include "herald.image" . | nindent 10 }}
+          command: [/usr/local/bin/herald-agent]
+          args:
+            - --host-root=/host
+            {{- if $token }}
+            - --service-account-dir=/var/run/secrets/kubernetes.io/serviceaccount
+            {{- end }}
+            {{- if ne $agent.cloud "auto" }}
+            - --cloud={{ $agent.cloud }}
+            {{- end }}
+            {{- if ne (int $agent.port) 9734 }}
+            - --listen=:{{ int $agent.port }}
+            {{- end }}
+            {{- if $agent.drain }}
+            - --drain
+            {{- end }}
+            {{- range $agent.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+            {{- with $agent.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - name: metrics
+              containerPort: {{ int $agent.port }}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 30
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 15
+            timeoutSeconds: 5
+          resources:
+            {{- $limit := dict "limits" (dict "memory" ($host.chroot | empty | ternary "96Mi" "256Mi")) }}
+            {{- mergeOverwrite $limit ($agent.resources | default dict) | toYaml | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              {{- if $host.chroot }}
+              add: [SYS_CHROOT]
+              {{- end }}
+          volumeMounts:
+            {{- toYaml $storage.mounts | nindent 12 }}
+      volumes:
+        {{- toYaml $storage.volumes | nindent 8 }}
+{{- end }}

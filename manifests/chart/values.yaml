@@ -1,0 +1,97 @@
+# kubeadm (also Cluster API and kind), openshift, aks, gke, eks, talos, k3s, rke2, k0s or microk8s.
+distribution: kubeadm
+# generic, debian, rhel, suse, ostree, flatcar, nixos or minimal. Empty is the distribution's usual one.
+os: ""
+
+image:
+  # No image is published yet. Build one, push it, and name it here.
+  repository: node-herald
+  # Empty is the chart's appVersion.
+  tag: ""
+  # Wins over the tag.
+  digest: ""
+  # Empty leaves it to Kubernetes.
+  pullPolicy: ""
+  # Names of Secrets. A reboot pod takes those of its plan.
+  pullSecrets: []
+
+crds:
+  # They are upgraded with the release, and kept when it is uninstalled.
+  install: true
+
+agent:
+  enabled: true
+  # kubelet or serviceAccount. Empty is serviceAccount on eks, else kubelet.
+  credentials: ""
+  # auto, aws, gcp, azure or none.
+  cloud: auto
+  # Cordon and drain before a termination or a reboot by the cloud.
+  drain: false
+  # On the host's network.
+  port: 9734
+  extraArgs: []
+  extraEnv: []
+  # Mount all of the host read-only and add CAP_SYS_CHROOT, as --check-command needs.
+  hostRoot: false
+  # More host paths to mount read-only, each with its hostPath type: {/opt/kubelet: Directory}
+  extraHostPaths: {}
+  # More host folders to cover, for the sockets in them: [/run/cilium]
+  hiddenFolders: []
+  # Single sockets to cover. They must exist on every node: [/run/snapd.socket, /run/docker.sock]
+  hiddenSockets: []
+  # Empty is the OS preset's.
+  seLinuxType: ""
+  priorityClassName: system-node-critical
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations:
+    - operator: Exists
+  affinity: {}
+  podLabels: {}
+  podAnnotations: {}
+  resources:
+    # With the host's root mounted, the limit is 256Mi unless one is set here. Otherwise it is 96Mi.
+    requests: {cpu: 10m, memory: 32Mi}
+
+controller:
+  enabled: true
+  # One leads, and the others stand by.
+  replicas: 1
+  extraArgs: []
+  extraEnv: []
+  # For files that extraArgs name.
+  extraVolumes: []
+  extraVolumeMounts: []
+  priorityClassName: system-cluster-critical
+  nodeSelector:
+    kubernetes.io/os: linux
+  # In addition to the cordon's and the control plane's.
+  tolerations: []
+  affinity: {}
+  podLabels: {}
+  podAnnotations: {}
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
+# These delete the Machine of a Node that is Terminating.
+machineHealthChecks:
+  openshift:
+    interruptible: false
+    onDemand: false
+  # Only for a cluster that manages itself. Otherwise the check goes in the management cluster.
+  clusterAPI:
+    enabled: false
+    clusterName: ""
+    namespace: default
+    # Also take over the workers' check on Ready, as two checks must not select one Machine.
+    withReady: false
+
+monitoring:
+  # These two need the Prometheus Operator.
+  podMonitors: false
+  rules: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # For all three, where Prometheus or Grafana selects by label.
+  labels: {}
