@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,6 +19,8 @@ type AgentConfig struct {
 	Cloud       string
 	MetadataURL string
 	Args, Env   []string
+	// Launcher is a command that the agent is run through, such as one that sets its capabilities.
+	Launcher []string
 }
 
 // Agent is a running herald-agent.
@@ -43,7 +46,8 @@ func StartAgent(t T, config AgentConfig) *Agent {
 	default:
 		Must(t, fmt.Errorf("an agent with a cloud needs a metadata URL on loopback, not %q", config.MetadataURL))
 	}
-	return &Agent{Process: StartProcess(t, config.Env, Binary(t, "herald-agent"), args...), Endpoint: Endpoint{address}}
+	command := slices.Concat(config.Launcher, []string{Binary(t, "herald-agent")}, args)
+	return &Agent{Process: StartProcess(t, config.Env, command[0], command[1:]...), Endpoint: Endpoint{address}}
 }
 
 // Endpoint is the HTTP address of an agent or a controller.

@@ -131,7 +131,7 @@ func (r Root) ReadStart(path string, maxBytes int64) ([]byte, error) {
 	return withFile(r, path, func(file *os.File) ([]byte, error) { return io.ReadAll(io.LimitReader(file, maxBytes)) })
 }
 
-// ReadDir returns the sorted names in a folder. With ErrTooMany it also returns MaxEntries of them.
+// ReadDir returns the sorted names in a folder.
 func (r Root) ReadDir(path string) ([]string, error) {
 	return within(r, "list", path, func(root *os.Root, name string) ([]string, error) {
 		dir, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
@@ -145,7 +145,7 @@ func (r Root) ReadDir(path string) ([]string, error) {
 		case errors.Is(err, io.EOF):
 			return nil, nil
 		case len(names) > MaxEntries:
-			return names[:MaxEntries], ErrTooMany
+			return nil, ErrTooMany
 		}
 		return names, err
 	})

@@ -45,6 +45,6 @@ func parseShutdown(content string) (source.Reading, error) {
 		detail += ": " + cmp.Or(unescaped, message)
 	}
 	return source.Found(notice.Notice{
-		ID: "scheduled", Effect: notice.EffectReboot, Reason: notice.ReasonScheduledShutdown, Deadline: time.UnixMicro(microseconds), Detail: detail,
+		ID: "scheduled", Effect: notice.EffectReboot, Reason: notice.ReasonScheduledShutdown, Deadline: time.UnixMicro(microseconds).UTC(), Detail: detail,
 	}), nil
 }

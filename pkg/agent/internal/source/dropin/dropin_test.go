@@ -1,0 +1,121 @@
+package dropin
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/node-herald/node-herald/pkg/agent/internal/hostfs"
+	"github.com/node-herald/node-herald/pkg/agent/internal/source"
+	"github.com/node-herald/node-herald/pkg/agent/internal/source/sourcetest"
+	"github.com/node-herald/node-herald/pkg/api/notice"
+	"github.com/node-herald/node-herald/test/harness"
+)
+
+var written = time.Date(2031, 3, 4, 5, 0, 0, 0, time.UTC)
+
+func utf16LE(ascii string) string {
+	return "\xff\xfe" + strings.Join(strings.Split(ascii, ""), "\x00") + "\x00"
+}
+
+func FuzzParse(f *testing.F) {
+	const soon = "2031-03-04T05:06:07Z"
+	read := func(content string) (source.Reading, error) {
+		found, err := parse([]byte(content), written)
+		if err != nil {
+			return source.Reading{}, err
+		}
+		found.ID = "file"
+		return source.Found(found.Notice), nil
+	}
+	// UTF-16, and YAML's escapes and tags, can spell any word.
+	sourcetest.Fuzz(f, read, sourcetest.Mentions("terminate", "\x00", `\`, "!"), map[string]string{
+		"effect: Terminate":                                          "Terminate DropIn",
+		"effect: Terminate\ndeadline: " + soon:                       "Terminate DropIn " + soon,
+		"effect: Terminate\nscheduled: Yes\ndeadline: " + soon:       "Terminate DropIn scheduled " + soon,
+		"effect: Terminate\ndeadline: 2031-04-01T00:00:00Z":          "Terminate DropIn scheduled 2031-04-01T00:00:00Z",
+		"effect: Terminate\ndeadline: 01/04/2031":                    "Terminate DropIn scheduled",
+		"effect: Terminate\ndeadline: soon\nscheduled: false":        "Terminate DropIn",
+		"effect: Reboot\nscheduled: true\nreason: 4x4":               "Reboot DropIn",
+		"\ufeff---\r\n# UPS\r\nEFFECT: pause \r\nreason:\r\n---\r\n": "Pause DropIn",
+		"effect: Advisory\rreason: low_battery\rdetail: caf\xe9":     "Advisory LowBattery",
+		utf16LE(`{"effect":"Reboot"}`):                               "Reboot DropIn",
+		"{\n\t\"Effect\": \"Reboot\",\n\t\"deadline\": 1930367167,\n\t\"reason\": null,\n\t\"detail\": \"\\ud83d\\udd0b \\/\"\n}": "Reboot DropIn " + soon,
+		`{'effect': 'Reboot',}`: "Reboot DropIn",
+		"":                      sourcetest.Error,
+	})
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for content, want := range map[string]string{
+		"detail: x":                                       "gives no effect",
+		"effect: Upgrade":                                 "--reboot-marker",
+		"effect: Terminate\ndealine: 2031-04-01":          `no field "dealine"`,
+		"effect: Terminate\nscheduled: maybe":             "true or false",
+		"effect: Pause\nEffect: Terminate":                "given twice",
+		"effect: Pause\neffect: Terminate":                "already set",
+		`{"effect": "Pause", "effect": "Terminate"}`:      "given twice",
+		`[{"effect": "Pause"}]`:                           "one notice to a file",
+		`{"effect": ["Terminate"]}`:                       "holds a list",
+		"effect: Pause\n---\ndeadline: 2031-04-01T00:00Z": "several documents",
+	} {
+		_, err := parse([]byte(content), written)
+		assert.ErrorContains(t, err, want, content)
+	}
+}
+
+func FuzzParseTime(f *testing.F) {
+	want := time.Date(2031, 3, 4, 5, 6, 0, 0, time.UTC)
+	for _, value := range []string{
+		"2031-03-04T05:06:00Z", "2031-03-04t05:06:00.000z", "2031-03-04 06:06 +01:00", "2031-3-4 00:06:00-0500", "2031-03-04 07:06:00+02",
+		"2031/03/04 05:06:00 UTC", "20310304T050600Z", "Tue, 4 Mar 2031 05:06:00 GMT", "Tue, 04 Mar 2031 06:06:00 +0100", "4 march 2031 5:06 utc",
+		"March 4, 2031 5:06 AM UTC", "Tue Mar  4 05:06:00 UTC 2031", "Tue Mar  4 05:06:00 AM UTC 2031", "Tue 2031-03-04 05:06:00 UTC", "2031-03-04 06:06:00 +0100 CET",
+		"1930367160", "1930367160.25", "1930367160000",
+	} {
+		got, err := parseTime(value)
+		require.NoError(f, err, value)
+		assert.Equal(f, want, got, value)
+		f.Add(value)
+	}
+	for value, cause := range map[string]string{
+		"2031-03-04 05:06:00": "no time zone", "2031-03-04": "no time zone", "20310304": "no time zone",
+		"03/04/2031 05:06 UTC": "not certain", "2031-03-04 05:06:00 CST": "not certain", "0": "not certain", "1970-01-01T00:00:00Z": "years",
+	} {
+		_, err := parseTime(value)
+		assert.ErrorContains(f, err, cause, value)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		if moment, err := parseTime(value); err == nil {
+			again, err := parseTime(moment.Format(time.RFC3339Nano))
+			require.NoError(t, err)
+			assert.Equal(t, moment, again)
+		}
+	})
+}
+
+func TestTheFolder(t *testing.T) {
+	const dir = notice.DefaultDropInDir
+	host := harness.NewHost(t)
+	for _, name := range []string{"good.YAML", ".hidden.yaml", "good.yaml~", "new.json.tmp", "notes.txt", "folder.yaml/inside.yaml"} {
+		host.Write(t, dir+"/"+name, "effect: Pause")
+	}
+	host.Write(t, dir+"/large.yaml", "effect: Pause\ndetail: "+strings.Repeat("x", maxFileBytes))
+	require.NoError(t, syscall.Mkfifo(host.Path(dir+"/pipe.json"), 0o600))
+	root, err := hostfs.New(host.Root)
+	require.NoError(t, err)
+
+	reading, err := Source(root, dir).Reader.Read(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []notice.Notice{{ID: "good.YAML", Effect: notice.EffectPause, Reason: "DropIn", Detail: "Notice in " + dir + "/good.YAML"}}, reading.Notices)
+	assert.Equal(t, []string{"folder.yaml", "large.yaml", "notes.txt", "pipe.json"}, reading.Undecided)
+	assert.Regexp(t, `large.yaml: .*16 KiB.*notes.txt: .*\.json.*pipe.json: .*not a regular file`, strings.Join(reading.Problems, " "))
+
+	require.NoError(t, os.Chmod(host.Path(dir), 0o777))
+	_, err = Source(root, dir).Reader.Read(t.Context())
+	assert.ErrorContains(t, err, "chmod o-w")
+}

@@ -1,0 +1,168 @@
+package host
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/node-herald/node-herald/pkg/agent/internal/hostfs"
+	"github.com/node-herald/node-herald/pkg/agent/internal/source/sourcetest"
+	"github.com/node-herald/node-herald/test/harness"
+)
+
+// imageOf returns the start of an x86 kernel image.
+func imageOf(version string) []byte {
+	image := make([]byte, 0x400)
+	copy(image[magicOffset:], "HdrS")
+	binary.LittleEndian.PutUint16(image[versionOffset:], 0x400-setupOffset)
+	return append(image, version+"\x00"...)
+}
+
+func TestSurvey(t *testing.T) {
+	const runningImage, builder = "/boot/vmlinuz-6.1.0-18-amd64", "6.1.0-18-amd64 (builder@example.com) #1 SMP PREEMPT_DYNAMIC Debian "
+	type files = map[string]string
+	for name, c := range map[string]struct {
+		fixture       string
+		write         files
+		remove, extra []string
+		want          string
+	}{
+		"the running build":          {fixture: "debian", write: files{runningImage: string(imageOf(builder + "6.1.76-1 (2024-02-01)"))}},
+		"a rebuild of the same name": {fixture: "debian", write: files{runningImage: string(imageOf(builder + "6.1.76-2 (2024-02-09)"))}, want: "KernelInstalled"},
+		"backups and half-unpacked images": {fixture: "debian", write: files{
+			runningImage + ".bak": "", runningImage + ".efi.signed": "", "/boot/vmlinuz-6.1.0-20-amd64.dpkg-new": "", "/boot/vmlinuz-linux": "",
+		}},
+		"an image among the modules":      {fixture: "rhel", write: files{"/usr/lib/modules/5.14.0-427.el9.x86_64/vmlinuz": ""}, want: "KernelInstalled"},
+		"RHEL with no kernels to be seen": {fixture: "rhel", remove: []string{"/boot"}, want: "mount the host's /boot"},
+		"a marker outweighs that":         {fixture: "rhel", remove: []string{"/boot"}, write: files{debianMarker: ""}, want: "RebootRequired"},
+		"no running kernel":               {fixture: "debian", remove: []string{"/proc/sys"}, want: "mount the host's /proc/sys/kernel"},
+		"an image's kernels do not count": {fixture: "rhcos", write: files{"/boot/vmlinuz-9.9": ""}},
+		"NixOS with no profile":           {fixture: "nixos", want: "mount the host's /nix"},
+		"no /run":                         {fixture: "minimal", remove: []string{"/run"}, want: "/run is not mounted"},
+		"a marker that cannot be seen":    {fixture: "minimal", extra: []string{"/opt/reboot"}, want: "/opt is not mounted"},
+		"zypper has finished":             {fixture: "microos"},
+		"zypper is at work":               {fixture: "microos", write: files{"/run/zypp.pid": "77\n"}, want: "zypper"},
+		"zypper is seen to live":          {fixture: "microos", write: files{"/run/zypp.pid": "77\n", "/proc/1/stat": "", "/proc/77/stat": ""}, want: "zypper"},
+		"zypper was killed":               {fixture: "microos", write: files{"/run/zypp.pid": "77\n", "/proc/1/stat": ""}},
+	} {
+		host := harness.NewHostFrom(t, c.fixture)
+		for path, content := range c.write {
+			host.Write(t, path, content)
+		}
+		for _, path := range c.remove {
+			host.Remove(t, path)
+		}
+		root, err := hostfs.New(host.Root)
+		require.NoError(t, err)
+		reading, err := readUpgrade(root, c.extra)
+		if strings.Contains(c.want, " ") {
+			assert.ErrorContains(t, err, c.want, name)
+			continue
+		}
+		require.NoError(t, err, name)
+		got := reading.Busy + string(reading.Withheld.Reason)
+		for _, n := range reading.Notices {
+			got += string(n.Reason)
+		}
+		assert.Equal(t, c.want, got, name)
+	}
+}
+
+func TestAnOldPIDFileIsNotBelieved(t *testing.T) {
+	host := harness.NewHostFrom(t, "microos")
+	host.Write(t, transactionalUpdatePID, "77\n")
+	root, err := hostfs.New(host.Root)
+	require.NoError(t, err)
+	s := survey{root: root}
+	assert.True(t, s.namesProcess(transactionalUpdatePID))
+	old := time.Now().Add(-pidFileLife)
+	require.NoError(t, os.Chtimes(host.Path(transactionalUpdatePID), old, old))
+	assert.False(t, s.namesProcess(transactionalUpdatePID))
+}
+
+func FuzzCompareReleases(f *testing.F) {
+	for newer, older := range map[string]string{
+		"6.1.0-10-amd64":              "6.1.0-9-amd64",
+		"6.12.1":                      "6.9.12",
+		"5.14.0-362.8.1.el9_3.x86_64": "5.14.0-362.el9.x86_64",
+		"6.12.43+deb13+1-amd64":       "6.12.43+deb13-amd64",
+		"6.1.0-0.deb11.17-amd64":      "6.1.0-0.deb11.7-amd64",
+		"3.10.0":                      "0-rescue-99999999999999999999999",
+	} {
+		assert.Positive(f, compareReleases(newer, older), newer)
+		f.Add(newer, older)
+	}
+	f.Fuzz(func(t *testing.T, a, b string) {
+		assert.Equal(t, compareReleases(a, b), -compareReleases(b, a))
+	})
+}
+
+func FuzzBuildOf(f *testing.F) {
+	image := imageOf("6.1.0 (builder@example.com) #1 SMP")
+	assert.Equal(f, "#1 SMP", buildOf(image))
+	assert.Empty(f, buildOf(image[:len(image)-2]), "a string that is cut off would pass for another build")
+	f.Add(image)
+	f.Fuzz(func(t *testing.T, image []byte) { assert.Contains(t, string(image), buildOf(image)) })
+}
+
+func FuzzParseOS(f *testing.F) {
+	for content, want := range map[string]OS{
+		"": {"Linux", Other},
+		"NAME='Rocky Linux'\r\nID=\"rocky\"\r\nID_LIKE=\"rhel centos fedora\"\r\n": {"Rocky Linux", RedHat},
+		"#ID=nixos\nID=raspbian\nID_LIKE=debian":                                   {"raspbian", Debian},
+		"ID=sles\nID_LIKE=suse\nPRETTY_NAME=\"SLES\x1b 15\"":                       {"SLES 15", Other},
+	} {
+		assert.Equal(f, want, parseOS(content))
+		f.Add(content)
+	}
+	f.Fuzz(func(t *testing.T, content string) { assert.LessOrEqual(t, len(parseOS(content).Name), maxNameBytes) })
+}
+
+func FuzzParseOSTree(f *testing.F) {
+	for name, locked := range map[string]bool{"staged": false, "staged-locked": true, "staged-unlocked": false} {
+		content, err := os.ReadFile(harness.RepoPath(f, "testdata", "ostree", name))
+		require.NoError(f, err)
+		staged, err := parseOSTree(content)
+		require.NoError(f, err)
+		assert.Equal(f, deployment{strings.Repeat("4c0f", 16) + ".0", locked}, staged)
+		for length := range content {
+			cut, err := parseOSTree(content[:length])
+			assert.True(f, err != nil || cut.locked == locked, "%s cut at %d", name, length)
+		}
+		f.Add(content)
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		staged, _ := parseOSTree(content)
+		assert.True(t, !staged.locked || strings.Contains(string(content), "locked\x00"))
+	})
+}
+
+func FuzzParseComposefs(f *testing.F) {
+	for content, readable := range map[string]bool{"77aa\n": true, `{"depl_id":"77aa","finalization_locked":false}`: true, "": false, `{"depl_id":"77aa"}`: false} {
+		staged, err := parseComposefs([]byte(content))
+		assert.Equal(f, readable, err == nil && staged == deployment{name: "77aa"}, content)
+		f.Add([]byte(content))
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		staged, _ := parseComposefs(content)
+		assert.True(t, !staged.locked || json.Valid(content))
+	})
+}
+
+func FuzzParseShutdown(f *testing.F) {
+	const at, want = "USEC=1930367167000000\n", "Reboot ScheduledShutdown 2031-03-04T05:06:07Z"
+	sourcetest.Fuzz(f, parseShutdown, sourcetest.Mentions(), map[string]string{
+		at + "MODE=reboot\nWALL_MESSAGE=it\\'s\\ntime\n": want,
+		at + "MODE=poweroff\n":                           want,
+		at + "MODE=dry-reboot\n":                         sourcetest.None,
+		at + "MODE=reboot\nDRY_RUN=1\n":                  sourcetest.None,
+		"USEC=18446744073709551615\nMODE=reboot\n":       sourcetest.Error,
+		"": sourcetest.Error,
+	})
+}
