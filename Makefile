@@ -11,6 +11,7 @@ TESTFLAGS ?=
 GENERATED := manifests/crds/*.yaml pkg/api/v1alpha1/zz_generated.deepcopy.go manifests/monitoring/prometheusrule.yaml
 
 .PHONY: generate check-generated
+.PHONY: test-interop vet-interop lint-interop
 .PHONY: help build test vet lint demo bench clean
 
 help: ## List the targets
@@ -23,6 +24,16 @@ build: ## Build static binaries into bin/
 # binaries, which Go's test cache does not track.
 test: ## Run the tests against a real API server, with the race detector
 	go test -race -count=1 -parallel=8 -timeout=20m $(TESTFLAGS) $(PKG)
+
+test-interop: ## Run the tests with Cluster API, OpenShift's health check and Prometheus
+	$(STATIC) go test -tags=interop -count=1 -parallel=4 -timeout=30m $(TESTFLAGS) ./test/interop
+
+# The module in test/interop/openshift has no code of its own.
+vet-interop: ## Type-check the module that builds Cluster API's reconciler
+	$(STATIC) go vet -C test/interop/clusterapi ./...
+
+lint-interop: ## Run golangci-lint on that module
+	linter=$$(hack/tool golangci-lint) && cd test/interop/clusterapi && $(STATIC) $$linter run ./...
 
 vet: ## Type-check with go vet
 	$(STATIC) go vet -tags e2e,interop $(PKG)
