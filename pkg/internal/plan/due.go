@@ -156,7 +156,16 @@ func (p *Plan) RetryWanted(upgrade *v1alpha1.NodeUpgrade) bool {
 
 // RetryCommand returns a command that retries the failed node once.
 func RetryCommand(upgrade *v1alpha1.NodeUpgrade) string {
-	return fmt.Sprintf(`kubectl patch nodeupgrade %s --type=merge -p '{"spec":{"retryNonce":"after-attempt-%d"}}'`, upgrade.Name, upgrade.Status.Attempts)
+	return fmt.Sprintf(`kubectl patch nodeupgrade %s --type=merge -p '{"spec":{"retryNonce":%q}}'`, upgrade.Name, RetryNonce(upgrade))
+}
+
+// RetryNonce returns a nonce that is new for this failure, and the same whoever asks.
+func RetryNonce(upgrade *v1alpha1.NodeUpgrade) string {
+	nonce := fmt.Sprint("after-attempt-", upgrade.Status.Attempts)
+	if nonce == upgrade.Spec.RetryNonce {
+		return nonce + "-again"
+	}
+	return nonce
 }
 
 // Place is a node's standing in a plan's queue.

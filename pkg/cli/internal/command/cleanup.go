@@ -34,7 +34,7 @@ stays, and so does a cordon that was there before ours.
 Uninstall first: it refuses while the agents or the controller still run.`,
 		Example: `  kubectl herald cleanup --dry-run
   kubectl herald cleanup --yes`,
-		RunE: func(cmd *cobra.Command, _ []string) error { return s.runCleanup(cmd.Context(), options) },
+		RunE: s.connected(func(ctx context.Context, c *cluster.Cluster, _ []string) error { return s.runCleanup(ctx, c, options) }),
 	}
 	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "list what would be removed, and change nothing")
 	cmd.Flags().BoolVarP(&options.yes, "yes", "y", false, "do not ask")
@@ -42,11 +42,7 @@ Uninstall first: it refuses while the agents or the controller still run.`,
 	return cmd
 }
 
-func (s *session) runCleanup(ctx context.Context, options cleanupOptions) error {
-	c, err := s.connect()
-	if err != nil {
-		return err
-	}
+func (s *session) runCleanup(ctx context.Context, c *cluster.Cluster, options cleanupOptions) error {
 	if err := s.checkUninstalled(ctx, c, options); err != nil {
 		return err
 	}

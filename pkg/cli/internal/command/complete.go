@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/pkg/cli/internal/cluster"
 	"github.com/node-herald/node-herald/pkg/cli/internal/output"
 )
@@ -46,4 +47,30 @@ func offer(names, given []string, prefix string) ([]string, cobra.ShellCompDirec
 	})
 	slices.Sort(names)
 	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (s *session) completeOneNode(cmd *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if len(given) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return s.completeFrom(func(ctx context.Context, c *cluster.Cluster) ([]string, error) { return c.NodeNames(ctx) })(cmd, given, prefix)
+}
+
+// completeUpgrades offers only the nodes that a command would change.
+func (s *session) completeUpgrades(applies func(*v1alpha1.NodeUpgrade) bool) cobra.CompletionFunc {
+	return s.completeFrom(func(ctx context.Context, c *cluster.Cluster) ([]string, error) {
+		rollouts, err := c.Rollouts(ctx)
+		var names []string
+		for i := range rollouts.Upgrades {
+			if applies(&rollouts.Upgrades[i]) {
+				names = append(names, rollouts.Upgrades[i].Spec.NodeName)
+			}
+		}
+		return names, err
+	})
+}
+
+func planNames(ctx context.Context, c *cluster.Cluster) ([]string, error) {
+	rollouts, err := c.Rollouts(ctx)
+	return rollouts.PlanNames(), err
 }

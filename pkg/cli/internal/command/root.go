@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -88,6 +87,7 @@ nodes through upgrades a few at a time. This plugin shows and steers that work.`
 	root.SetErr(s.streams.ErrOut)
 	root.SetUsageTemplate(usageTemplate)
 	root.SetFlagErrorFunc(flagError)
+	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v, which is verbosity to kubectl.
 	s.flags.AddFlags(root.PersistentFlags())
 	completeFlag(root, "context", s.completeContexts)
 	root.AddGroup(
@@ -96,7 +96,9 @@ nodes through upgrades a few at a time. This plugin shows and steers that work.`
 		&cobra.Group{ID: groupSetUp, Title: "Set up, test and remove:"})
 	root.SetCompletionCommandGroupID(groupSetUp)
 	for _, cmd := range []*cobra.Command{
-		s.cleanup(),
+		s.status(), s.explain(), s.preview(),
+		s.retry(), s.pause(), s.resume(), s.hold(), s.release(),
+		s.drill(), s.importPlans(), s.cleanup(),
 	} {
 		cmd.Flags().VarP(&s.format, "output", "o", "print json or yaml")
 		completeFlag(cmd, "output", cobra.FixedCompletions([]string{string(output.JSON), string(output.YAML)}, cobra.ShellCompDirectiveNoFileComp))
@@ -139,11 +141,4 @@ func flagError(cmd *cobra.Command, err error) error {
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
 	return usagef("%v.%s", err, suggest.Hint("--"+unknown.GetSpecifiedName(), names))
-}
-
-func noArgs(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return usagef("%s takes no arguments, and got %q.", cmd.Name(), strings.Join(args, " "))
-	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/tools/clientcmd"
@@ -54,6 +55,17 @@ func (s *session) connect() (*cluster.Cluster, error) {
 	}
 	config.WarningHandlerWithContext = s
 	return cluster.Connect(config, *s.flags.Namespace)
+}
+
+// connected makes the body of a command that needs the cluster.
+func (s *session) connected(run func(ctx context.Context, c *cluster.Cluster, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, err := s.connect()
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), c, args)
+	}
 }
 
 // HandleWarningHeaderWithContext shows a warning of the API server's.

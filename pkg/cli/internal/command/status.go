@@ -1,0 +1,129 @@
+package command
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/node-herald/node-herald/pkg/cli/internal/cluster"
+	"github.com/node-herald/node-herald/pkg/cli/internal/output"
+	"github.com/node-herald/node-herald/pkg/cli/internal/status"
+)
+
+const (
+	// framePause gathers a burst of changes into one frame.
+	framePause   = 200 * time.Millisecond
+	pingInterval = 5 * time.Second
+)
+
+func (s *session) status() *cobra.Command {
+	var all, watch bool
+	cmd := &cobra.Command{
+		Use: "status", GroupID: groupLook, SuggestFor: []string{"get", "list", "ls", "nodes", "plans", "watch"},
+		Short: "Show the nodes with news, and each plan's progress",
+		Long: `Lists each node that is terminating, has maintenance scheduled, is at risk or
+waits for a reboot, whoever wrote the condition. Then shows how far each
+UpgradePlan has come, and which nodes it is working on.`,
+		Example: `  kubectl herald status
+  kubectl herald status --watch`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usagef("status takes no arguments. For one node, run: kubectl herald explain %s", args[0])
+			}
+			return nil
+		},
+		RunE: s.connected(func(ctx context.Context, c *cluster.Cluster, _ []string) error {
+			snapshot, err := c.Snapshot(ctx)
+			switch {
+			case err != nil:
+				return err
+			case !watch:
+				return s.show(status.Build(snapshot, all))
+			}
+			if err := s.watchStatus(ctx, c, snapshot, all); ctx.Err() == nil {
+				return err
+			}
+			return nil // Ctrl-C is how a watch ends.
+		}),
+	}
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep showing changes, until Ctrl-C")
+	cmd.Flags().BoolVarP(&all, "all", "A", false, "also list nodes with nothing to report, and those that a plan has completed")
+	return cmd
+}
+
+func (s *session) watchStatus(ctx context.Context, c *cluster.Cluster, first cluster.Snapshot, all bool) error {
+	mirror, err := c.Mirror(ctx, first)
+	if err != nil {
+		return err
+	}
+	var shown []byte
+	var lost error
+	pings := ping(ctx, c)
+	for {
+		snapshot, err := mirror.Snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		report := status.Build(snapshot, all)
+		if lost != nil {
+			report.Warnings = append(report.Warnings, "The cluster does not answer, so this may be out of date. Still trying.")
+		}
+		if shown, err = s.showFrame(report, snapshot.Now, shown); err != nil {
+			return err
+		}
+		time.Sleep(framePause)
+		select {
+		case <-ctx.Done():
+			return nil
+		case err := <-mirror.Denied:
+			return err
+		case lost = <-pings:
+		case <-mirror.Changed:
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// ping tells whether the cluster answers. A watch that cannot connect only retries, and says nothing.
+func ping(ctx context.Context, c *cluster.Cluster) <-chan error {
+	results := make(chan error)
+	go func() {
+		for range time.Tick(pingInterval) {
+			attempt, cancel := context.WithTimeout(ctx, pingInterval)
+			_, err := c.ServerVersion(attempt)
+			cancel()
+			select {
+			case results <- err:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return results
+}
+
+// showFrame redraws a terminal. Anywhere else it appends the report, if that differs from the one shown.
+func (s *session) showFrame(report status.Report, now time.Time, shown []byte) ([]byte, error) {
+	draw := func(p *output.Printer) {
+		p.Say(output.Strong, "Status at %s. Ctrl-C stops watching.", now.Format(time.TimeOnly))
+		p.Blank()
+		report.Print(p)
+		p.Blank()
+	}
+	if s.format == "" && s.out.Redraws() {
+		s.out.Redraw(draw)
+		return nil, nil
+	}
+	content, err := json.Marshal(report)
+	switch {
+	case err != nil || bytes.Equal(content, shown):
+	case s.format != "":
+		err = s.out.EncodeNext(s.format, report)
+	default:
+		draw(s.out)
+	}
+	return content, err
+}

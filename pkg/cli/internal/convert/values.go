@@ -1,0 +1,140 @@
+package convert
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+)
+
+// The limits of the CRD's schema that the other tools do not have.
+const (
+	maxSeconds     = 99999 * 3600
+	maxConcurrency = 100000
+	maxNameBytes   = 63
+)
+
+// duration returns nil for no time at all, and rounds up to whole seconds.
+func duration(d time.Duration) *v1alpha1.Duration {
+	if d <= 0 {
+		return nil
+	}
+	whole := int64((min(d, maxSeconds*time.Second) + time.Second - 1) / time.Second)
+	var written strings.Builder
+	for i, amount := range []int64{whole / 3600, whole / 60 % 60, whole % 60} {
+		if amount > 0 {
+			fmt.Fprintf(&written, "%d%c", amount, "hms"[i])
+		}
+	}
+	return new(v1alpha1.Duration(written.String()))
+}
+
+func seconds(n int64) *v1alpha1.Duration {
+	return duration(time.Duration(max(0, min(n, maxSeconds))) * time.Second)
+}
+
+// setConcurrency pauses a plan whose original ran on no node at a time.
+func (r *Result) setConcurrency(setting string, n int64) {
+	if n < 1 {
+		r.Plan.Spec.Paused = true
+		r.changedf("%s is 0 or absent, which upgrades no node, so the plan is paused.", setting)
+		return
+	}
+	r.Plan.Spec.MaxUnavailable = new(intstr.FromInt32(int32(min(n, maxConcurrency))))
+}
+
+func (r *Result) setGracePeriod(setting string, n int64) {
+	if r.Plan.Spec.Drain.GracePeriod = seconds(n); n == 0 {
+		r.Plan.Spec.Drain.GracePeriod = seconds(1)
+		r.changedf("%s: 1s instead of 0, which would delete pods before they have stopped.", setting)
+	}
+}
+
+func (r *Result) setDrainTimeout(d time.Duration) {
+	if r.Plan.Spec.Drain.Timeout = duration(d); d <= 0 {
+		r.changedf("A drain now gives up after %s: the node is uncordoned and tried again later. Set spec.drain.timeout for more.", *duration(plan.DefaultDrainTimeout))
+	}
+}
+
+// selector reads a selector as kubectl's -l takes it.
+func (r *Result) selector(setting, written string) metav1.LabelSelector {
+	requirements, err := labels.ParseToRequirements(written)
+	if err != nil {
+		r.faultf("%s: %q is not a label selector: %v.", setting, written, err)
+	}
+	operators := map[selection.Operator]metav1.LabelSelectorOperator{
+		selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn, selection.In: metav1.LabelSelectorOpIn,
+		selection.NotEquals: metav1.LabelSelectorOpNotIn, selection.NotIn: metav1.LabelSelectorOpNotIn,
+		selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
+	}
+	var selector metav1.LabelSelector
+	for _, requirement := range requirements {
+		operator, known := operators[requirement.Operator()]
+		if !known {
+			r.faultf("%s: a plan's selectors cannot compare numbers, as in %q. List the values instead.", setting, requirement.String())
+		}
+		selector.MatchExpressions = append(selector.MatchExpressions,
+			metav1.LabelSelectorRequirement{Key: requirement.Key(), Operator: operator, Values: requirement.Values().List()})
+	}
+	return selector
+}
+
+func (r *Result) url(setting, address string) v1alpha1.URL {
+	parsed, err := url.ParseRequestURI(address)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" || len(address) > 2048 {
+		r.faultf("%s must be an http or https URL.", setting)
+	}
+	return v1alpha1.URL(address)
+}
+
+func (r *Result) objectName(setting, name string) v1alpha1.ObjectName {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		r.faultf("%s: %q is not the name of an object.", setting, name)
+	}
+	return v1alpha1.ObjectName(name)
+}
+
+// checkLimits finds what the API server or the controller would refuse. It needs no cluster.
+func (r *Result) checkLimits() {
+	spec := &r.Plan.Spec
+	limit := func(field string, size, most int, unit string) {
+		if size > most {
+			r.faultf("%s would have %d %s, and may have %d.", field, size, unit, most)
+		}
+	}
+	r.objectName("metadata.name", r.Plan.Name)
+	limit("metadata.name", len(r.Plan.Name), maxNameBytes, "characters")
+	limit("spec.revision", len(spec.Revision), 253, "characters")
+	limit("spec.imagePullSecrets", len(spec.ImagePullSecrets), 16, "entries")
+	limit("spec.onSuccess.labels", len(spec.OnSuccess.Labels), 32, "entries")
+	limit("spec.gates.blockingPods", len(spec.Gates.BlockingPods), 16, "entries")
+	if alerts := spec.Gates.Alerts; alerts != nil {
+		limit("the alert filter", len(alerts.Match+alerts.Ignore), 1024, "characters")
+	}
+	compiled := plan.Compile(&r.Plan)
+	for _, name := range plan.UserSteps() {
+		if step := compiled.Step(v1alpha1.TriggerRevision, name); step != nil {
+			at := "spec.steps." + string(name)
+			limit(at+".image", len(step.Image), 512, "characters")
+			limit(at+".env", len(step.Env), 64, "entries")
+			limit(at+".secrets", len(step.Secrets), 16, "entries")
+			if step.Image == "" || strings.ContainsFunc(string(step.Image), unicode.IsSpace) {
+				r.faultf("%s.image would be %q, which names no image.", at, step.Image)
+			}
+		}
+	}
+	for _, fault := range compiled.Faults {
+		r.faultf("%v.", fault)
+	}
+	r.Changed = append(r.Changed, compiled.Warnings...)
+}

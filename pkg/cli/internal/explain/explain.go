@@ -1,0 +1,95 @@
+// Package explain tells a beginner why a node is where it is, and what to run next.
+package explain
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/node-herald/node-herald/pkg/cli/internal/cluster"
+	"github.com/node-herald/node-herald/pkg/cli/internal/output"
+	"github.com/node-herald/node-herald/pkg/internal/nodestate"
+)
+
+// Facts are all that an explanation rests on.
+type Facts struct {
+	Now  time.Time
+	Name string
+	// Node is nil if it is gone, and only a plan remembers it.
+	Node *corev1.Node
+	cluster.Rollouts
+	Install cluster.Install
+}
+
+// Explanation is the output of explain.
+type Explanation struct {
+	Node     string    `json:"node"`
+	Summary  string    `json:"summary"`
+	Findings []Finding `json:"findings"`
+	Warnings []string  `json:"warnings,omitempty"`
+}
+
+// Finding is one thing that is going on.
+type Finding struct {
+	Title   string        `json:"title"`
+	Details []string      `json:"details"`
+	Next    []output.Step `json:"next,omitempty"`
+
+	tone output.Tone
+}
+
+func (f *Finding) sayf(format string, args ...any) {
+	f.Details = append(f.Details, fmt.Sprintf(format, args...))
+}
+
+func (f *Finding) try(steps ...output.Step) { f.Next = append(f.Next, steps...) }
+
+// Build explains the node.
+func Build(facts Facts) Explanation {
+	e := Explanation{Node: facts.Name, Summary: facts.summary(), Findings: []Finding{}}
+	if facts.Node != nil {
+		e.Findings = append(append(e.Findings, facts.cordon()...), facts.conditions()...)
+	}
+	for _, upgrade := range facts.UpgradesOf(facts.Name) {
+		e.Findings = append(e.Findings, facts.upgrade(upgrade))
+	}
+	e.Findings = append(e.Findings, facts.plansWithoutRecord()...)
+	if facts.Unread != nil {
+		e.Warnings = append(e.Warnings, cluster.Unavailable("The plans", facts.Unread))
+	}
+	return e
+}
+
+func (f Facts) summary() string {
+	switch {
+	case f.Node == nil:
+		return fmt.Sprintf("Node %s no longer exists, but a plan remembers it.", f.Name)
+	case !nodestate.Ready(f.Node):
+		return fmt.Sprintf("Node %s is not Ready: it is off, rebooting or cut off from the cluster, or its kubelet is unwell.", f.Name)
+	case f.Node.Spec.Unschedulable:
+		return fmt.Sprintf("Node %s is Ready, but cordoned: no new pods are placed on it.", f.Name)
+	default:
+		return fmt.Sprintf("Node %s is Ready, and not cordoned.", f.Name)
+	}
+}
+
+// Print writes each finding with its commands.
+func (e Explanation) Print(p *output.Printer) {
+	p.Say(output.Strong, "%s", e.Summary)
+	for _, finding := range e.Findings {
+		p.Blank()
+		p.Say(finding.tone, "%s", finding.Title)
+		for _, detail := range finding.Details {
+			p.Detail("%s", detail)
+		}
+		p.Steps(finding.Next...)
+	}
+	if len(e.Findings) == 0 {
+		p.Say(output.Good, "Its agent reports no notice and no pending reboot. There is nothing to do.")
+	}
+	if len(e.Warnings) > 0 {
+		p.Blank()
+		p.Warn(e.Warnings...)
+	}
+}

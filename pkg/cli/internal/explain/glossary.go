@@ -1,0 +1,96 @@
+package explain
+
+import "github.com/node-herald/node-herald/pkg/api/v1alpha1"
+
+// remedy stands for a command that has yet to be given its node and plan.
+type remedy int
+
+const (
+	watch remedy = iota
+	seeOthers
+	seeNodes
+	describe
+	seePods
+	seeBudgets
+	editPlan
+	seePlan
+	goNow
+	checkAgent
+	stepLog
+	describePod
+)
+
+// entry is what a reason means to somebody who has not read the reference.
+type entry struct {
+	meaning  string
+	remedies []remedy
+	// saysAll drops the controller's message, which would only repeat the finding.
+	saysAll bool
+}
+
+func means(meaning string, remedies ...remedy) entry {
+	return entry{meaning: meaning, remedies: remedies}
+}
+
+var phaseMeanings = map[v1alpha1.Phase]string{
+	v1alpha1.PhasePreparing: "The plan prepares the upgrade while the node stays in service.",
+	v1alpha1.PhaseDraining:  "The node is being drained: its pods are asked to move to other nodes.",
+	v1alpha1.PhaseApplying:  "The upgrade is being installed.",
+	v1alpha1.PhaseRebooting: "The node is being rebooted.",
+	v1alpha1.PhaseVerifying: "The plan checks that the upgrade worked.",
+}
+
+// A reason that is missing here is explained by the controller's message alone.
+var glossary = map[v1alpha1.Reason]entry{
+	v1alpha1.ReasonAdmitted:           means("", watch),
+	v1alpha1.ReasonAwaitingAgent:      means("The controller has asked the node's agent whether a reboot is needed. The agent holds its answer back while a package manager runs.", checkAgent),
+	v1alpha1.ReasonStepRunning:        means("A step runs as a pod on the node.", stepLog, watch),
+	v1alpha1.ReasonStepNotStarted:     means("The step's pod has not started. If that lasts, its image or a Secret is probably missing.", describePod),
+	v1alpha1.ReasonDrainDelay:         means("The plan leaves some time between the cordon and the first eviction.", watch),
+	v1alpha1.ReasonEvicting:           means("", seePods, watch),
+	v1alpha1.ReasonDrainBlocked:       means("A pod cannot leave yet. Usually its PodDisruptionBudget says that too few copies of it run elsewhere.", seeBudgets, seePods),
+	v1alpha1.ReasonAwaitingReboot:     means("It returns to service once it has booted anew and is Ready.", watch),
+	v1alpha1.ReasonAwaitingVersion:    means("The node has yet to report the new version.", watch),
+	v1alpha1.ReasonReturningToService: means("", watch),
+
+	v1alpha1.ReasonDue:                  means("The node has just joined the queue.", watch),
+	v1alpha1.ReasonWaitingForSlot:       means("Only a few nodes may be out of service at once, and others are ahead. Nothing is wrong with this one.", seeOthers),
+	v1alpha1.ReasonWaitingToPrepare:     means("Only a few nodes may prepare at once, and others are ahead. Nothing is wrong with this one.", seeOthers),
+	v1alpha1.ReasonNodeNotReady:         means("A plan never starts on a node that is not Ready.", describe),
+	v1alpha1.ReasonNodeTerminating:      means("A machine that is about to go away is not worth upgrading."),
+	v1alpha1.ReasonNodeBusy:             means("Only one plan works on a node at a time.", watch),
+	v1alpha1.ReasonConditionUnknown:     means("The plan cannot tell whether the node needs a reboot.", checkAgent),
+	v1alpha1.ReasonVersionUnknown:       means("The plan cannot tell which version the node runs.", seeNodes, editPlan),
+	v1alpha1.ReasonCatalogGap:           means("Minor versions cannot be skipped, and the plan's catalog lacks one on the way.", editPlan),
+	v1alpha1.ReasonInvalidPlan:          means("The plan has a mistake, and starts nothing until that is corrected.", seePlan, editPlan),
+	v1alpha1.ReasonDependencyCycle:      means("Some plans wait for each other, so none of them can start.", editPlan),
+	v1alpha1.ReasonPlanConflict:         means("Two plans want to reboot this node, and the older one wins.", editPlan),
+	v1alpha1.ReasonPaused:               {saysAll: true},
+	v1alpha1.ReasonHeld:                 {saysAll: true},
+	v1alpha1.ReasonHalted:               means("Other nodes have failed, so the plan has stopped rather than risk this one.", seeOthers),
+	v1alpha1.ReasonControlPlaneFirst:    means("Kubernetes has to be upgraded on the control plane before the other nodes.", seeOthers),
+	v1alpha1.ReasonControlPlaneBusy:     means("Taking two control-plane nodes down at once could take the cluster down.", seeNodes),
+	v1alpha1.ReasonVersionSkew:          means("A node may not run a newer minor version of Kubernetes than the API server.", seeNodes),
+	v1alpha1.ReasonWaitingForDependency: means("This plan comes after another.", seeOthers),
+	v1alpha1.ReasonChannelUnresolved:    means("The plan takes its version from a URL, which has not answered yet.", seePlan),
+	v1alpha1.ReasonOutsideWindow:        means("The plan takes nodes out of service only in its maintenance windows. You can simply wait.", goNow),
+	v1alpha1.ReasonWaitingForZone:       means("The plan finishes one zone before the next.", seeOthers),
+	v1alpha1.ReasonSoaking:              means("The plan pauses after each node, so that trouble shows before the next one goes. You can simply wait.", goNow),
+	v1alpha1.ReasonBlockingPod:          means("The node runs a pod that the plan was told not to disturb. It goes once that pod has ended.", seePods),
+	v1alpha1.ReasonAlertsFiring:         means("The plan takes no node out while Prometheus has alerts. It goes on once they are resolved.", seePlan),
+	v1alpha1.ReasonTooManyNotReady:      means("The cluster is too unwell to spare another node.", seeNodes),
+	v1alpha1.ReasonGateUnreadable:       means("A safety check could not be made, and the plan takes that as a no.", seePlan),
+	v1alpha1.ReasonMachineUnprotected:   means("Cluster API might replace the machine while it reboots, so the plan waits.", describe),
+
+	v1alpha1.ReasonDrainTimeout:      means("Its pods did not all leave in time. Usually a PodDisruptionBudget allows no disruption, or a pod has no owner that would recreate it.", seeBudgets, seePods),
+	v1alpha1.ReasonAgentUnresponsive: means("The node's agent did not answer in time.", checkAgent),
+	v1alpha1.ReasonStepFailed:        means("A step of the plan ended with an error. Its pod is kept until the retry, so that you can read its log.", stepLog),
+	v1alpha1.ReasonStepTimeout:       means("A step of the plan took longer than its timeout, which includes pulling its image.", stepLog, describePod),
+	v1alpha1.ReasonStepInterrupted:   means("Something ended a step before it was done, so nobody knows how far it got.", describePod),
+	v1alpha1.ReasonUnexpectedReboot:  means("The node rebooted in the middle of a step. If the apply step does that on purpose, give it mayReboot: true.", editPlan),
+	v1alpha1.ReasonRebootFailed:      means("The host refused to reboot.", stepLog),
+	v1alpha1.ReasonRebootTimeout:     means("The node did not come back from its reboot in time. Look at the machine's console.", describe),
+	v1alpha1.ReasonStillPending:      means("The node rebooted, and still asks for a reboot. The update may have been rolled back.", describe, checkAgent),
+	v1alpha1.ReasonVersionMismatch:   means("The steps succeeded, but the node does not report the version that the plan asks for.", seeNodes),
+	v1alpha1.ReasonNodeVanished:      means("The node disappeared during its upgrade. If the upgrade broke it, it would break the next node too."),
+}

@@ -1,0 +1,65 @@
+package preview
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/cli/internal/output"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+)
+
+func notes(f *fleet.Fleet, rollout *fleet.Rollout) []string {
+	p, spec := rollout.Plan, &rollout.Plan.Spec
+	var notes []string
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	note(p.Has(v1alpha1.TriggerRevision), "A node that has not completed this revision goes through: %s.", stages(p, v1alpha1.TriggerRevision))
+	note(p.Has(v1alpha1.TriggerUpgradePending), "A node with a pending reboot, now or later, goes through: %s.", stages(p, v1alpha1.TriggerUpgradePending))
+	note(len(spec.Catalog) > 0, "The nodes finish one version of their paths before any starts on the next, the control plane first.")
+	note(true, "%s may be out of service at once, and the rollout halts at %s.",
+		output.Count(p.MaxUnavailable(rollout.Size()), "node"), output.Count(int(spec.MaxFailures), "failed node"))
+	note(spec.Pacing.OneZoneAtATime, "Zones go one at a time.")
+	note(spec.Pacing.Soak != nil, "After each node, its slot rests for %s.", spec.Pacing.Soak.Or(0))
+	note(len(spec.Windows) == 0, "There is no window, so it may start at any hour.")
+	note(spec.Gates.Alerts != nil || spec.Gates.MaxNotReady != nil || len(spec.Gates.BlockingPods) > 0,
+		"Its gates are checked before each cordon. This preview does not ask them.")
+	note(p.Paused(), "It is paused, and starts nothing until: kubectl herald resume %s", p.Name)
+	note(rollout.Halted(), "It has halted, and starts nothing until: kubectl herald retry --plan %s", p.Name)
+	for _, name := range spec.DependsOn {
+		exists := fleet.Find(f.Plans, string(name)) != nil
+		note(exists, "It starts only once plan %s has nothing left to do.", name)
+		note(!exists, "It waits for plan %s, which does not exist.", name)
+	}
+	return notes
+}
+
+// stages names what happens to one node.
+func stages(p *plan.Plan, trigger v1alpha1.Trigger) string {
+	var stages []string
+	add := func(applies bool, stage string) {
+		if applies {
+			stages = append(stages, stage)
+		}
+	}
+	has := func(step v1alpha1.StepName) bool { return p.Step(trigger, step) != nil }
+	mode, policy := p.Spec.Drain.Mode, p.Spec.Reboot.Policy
+	if trigger == v1alpha1.TriggerUpgradePending {
+		policy = v1alpha1.RebootAlways
+	}
+	disrupts := has(v1alpha1.StepApply) || policy != v1alpha1.RebootNever
+	add(has(v1alpha1.StepPrepare), "prepare step")
+	add(!has(v1alpha1.StepApply) && policy == v1alpha1.RebootIfPending, "and only if a reboot is pending")
+	add(disrupts && mode != v1alpha1.DrainNone, "cordon")
+	add(disrupts && mode == v1alpha1.DrainEvict, "drain")
+	add(has(v1alpha1.StepApply), "apply step")
+	add(has(v1alpha1.StepApply) && policy == v1alpha1.RebootIfPending, "reboot if one is pending")
+	add(policy == v1alpha1.RebootAlways || !has(v1alpha1.StepApply) && policy == v1alpha1.RebootIfPending, "reboot")
+	add(has(v1alpha1.StepVerify), "verify step")
+	add(disrupts && mode != v1alpha1.DrainNone, "uncordon")
+	return strings.Join(stages, ", ")
+}

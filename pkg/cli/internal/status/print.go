@@ -1,0 +1,210 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/node-herald/node-herald/pkg/api/notice"
+	"github.com/node-herald/node-herald/pkg/cli/internal/cluster"
+	"github.com/node-herald/node-herald/pkg/cli/internal/output"
+	"github.com/node-herald/node-herald/pkg/internal/text"
+)
+
+const (
+	// maxWaitingRows keeps a long queue from hiding the nodes that are being worked on.
+	maxWaitingRows = 10
+	// maxCellBytes keeps one node's long reason from widening the whole table.
+	maxCellBytes = 64
+)
+
+// Print writes the tables, and what to run next.
+func (r Report) Print(p *output.Printer) {
+	r.printNodes(p)
+	p.Blank()
+	p.Warn(r.Warnings...)
+	if r.plansKnown {
+		r.printPlans(p)
+	}
+	p.Next(r.next()...)
+}
+
+func (r Report) printNodes(p *output.Printer) {
+	var rows [][]output.Cell
+	for _, node := range r.Nodes {
+		for _, condition := range node.Conditions {
+			rows = append(rows, append([]output.Cell{{Text: node.Name}, node.state()}, r.conditionCells(condition)...))
+		}
+	}
+	if len(rows) > 0 {
+		p.Table([]string{"NODE", "STATE", "CONDITION", "REASON", "SOURCE", "AGE", "DEADLINE"}, rows)
+	}
+	switch quiet := r.TotalNodes - len(r.Nodes); {
+	case r.TotalNodes == 0:
+		p.Say(output.Plain, "The cluster has no nodes.")
+	case len(r.Nodes) == 0:
+		p.Say(output.Plain, "No notice and no pending reboot is reported on the cluster's %s.", output.Count(quiet, "node"))
+	case quiet > 0:
+		p.Say(output.Plain, "Nothing is reported on %s.", output.Count(quiet, "other node"))
+	}
+	if missing := r.NodesWithoutAgent; len(missing) > 0 {
+		p.Say(output.Wary, "No agent has reported on %s.", output.List(missing, "or"))
+	}
+}
+
+func (n Node) state() output.Cell {
+	state := output.Cell{Text: "Ready"}
+	if !n.Ready {
+		state = output.Cell{Text: "NotReady", Tone: output.Bad}
+	}
+	if n.Cordoned {
+		state.Text += ",Cordoned"
+	}
+	return state
+}
+
+func (r Report) conditionCells(c Condition) []output.Cell {
+	name, reason, source, deadline := string(c.Type), c.Reason, "", ""
+	if c.Status != corev1.ConditionTrue {
+		name += "=" + string(c.Status)
+	}
+	if !c.Ours {
+		source = "(another program)"
+	}
+	if n := c.Notice; n != nil {
+		reason, source, deadline = string(n.Reason), string(n.Source), output.Moment(n.Deadline.Local(), r.now)
+	}
+	return []output.Cell{
+		{Text: text.Line(name, maxCellBytes), Tone: c.Tone()}, {Text: text.Line(reason, maxCellBytes)}, {Text: text.Line(source, maxCellBytes)},
+		{Text: output.Age(c.Since, r.now)}, {Text: deadline},
+	}
+}
+
+func (r Report) printPlans(p *output.Printer) {
+	if len(r.Plans) == 0 {
+		p.Say(output.Plain, "There is no UpgradePlan, so node-herald reboots and upgrades nothing.")
+		return
+	}
+	var rows [][]output.Cell
+	for _, plan := range r.Plans {
+		failures := output.Cell{Text: strconv.Itoa(int(plan.Failed))}
+		if plan.Failed > 0 {
+			failures.Tone = output.Bad
+		}
+		rows = append(rows, []output.Cell{
+			{Text: plan.Name}, plan.state(), {Text: fmt.Sprintf("%d/%d", plan.Completed, plan.Total)},
+			{Text: strconv.Itoa(int(plan.Active))}, {Text: strconv.Itoa(int(plan.Waiting))}, failures, {Text: plan.Version}, {Text: r.window(plan)},
+		})
+	}
+	p.Table([]string{"PLAN", "STATE", "DONE", "ACTIVE", "WAITING", "FAILED", "VERSION", "WINDOW"}, rows)
+	for _, plan := range r.Plans {
+		r.printRollout(p, plan)
+	}
+}
+
+func (p Plan) state() output.Cell {
+	switch {
+	case !p.Observed:
+		return output.Cell{Text: "NotSeenYet", Tone: output.Wary}
+	case p.Paused && p.Stalled:
+		return output.Cell{Text: p.Reason + ",Paused", Tone: output.Bad}
+	case p.Paused:
+		return output.Cell{Text: "Paused", Tone: output.Wary}
+	case p.Stalled || p.Failed > 0:
+		return output.Cell{Text: p.Reason, Tone: output.Bad}
+	case p.Ready:
+		return output.Cell{Text: p.Reason, Tone: output.Good}
+	default:
+		return output.Cell{Text: p.Reason, Tone: output.Busy}
+	}
+}
+
+func (r Report) window(plan Plan) string {
+	switch window := plan.NextWindow; {
+	case window == nil:
+		return ""
+	case window.Start.After(r.now):
+		return "opens " + output.Moment(window.Start.Time, r.now)
+	default:
+		return "open until " + output.Moment(window.End.Time, r.now)
+	}
+}
+
+func (r Report) printRollout(p *output.Printer, plan Plan) {
+	if plan.Ready && len(plan.Nodes)+len(plan.Warnings) == 0 {
+		return
+	}
+	p.Blank()
+	if plan.Observed {
+		p.Say(output.Plain, "Plan %s: %s", plan.Name, plan.Message)
+	} else {
+		p.Say(output.Plain, "Plan %s: the controller has not looked at it since its last change.", plan.Name)
+	}
+	p.Warn(plan.Warnings...)
+	var rows [][]output.Cell
+	queued := 0
+	for _, node := range plan.Nodes {
+		if node.standing == waiting {
+			if queued++; queued > maxWaitingRows && !r.all {
+				continue
+			}
+		}
+		rows = append(rows, r.upgradeCells(node))
+	}
+	if len(rows) > 0 {
+		p.Table([]string{"NODE", "PHASE", "REASON", "VERSION", "AGE"}, rows)
+	}
+	if hidden := len(plan.Nodes) - len(rows); hidden > 0 {
+		p.Say(output.Plain, "… and %d more in the queue: --all lists them.", hidden)
+	}
+}
+
+func (r Report) upgradeCells(node Upgrade) []output.Cell {
+	phase := output.Cell{Text: string(node.Phase), Tone: map[standing]output.Tone{failed: output.Bad, active: output.Busy, completed: output.Good}[node.standing]}
+	if node.Held {
+		phase.Text += ",Held"
+	}
+	version := node.TargetVersion
+	if version != "" && version != node.CurrentVersion {
+		version = cmp.Or(node.CurrentVersion, "?") + " → " + version
+	}
+	if node.standing == completed && version != "" {
+		version = node.CurrentVersion
+	}
+	return []output.Cell{{Text: node.Name}, phase, {Text: string(node.Reason)}, {Text: version}, {Text: output.Age(node.Since, r.now)}}
+}
+
+// next offers at most one command of each kind.
+func (r Report) next() []output.Step {
+	var explain, failure, resume, controller, agents output.Step
+	if len(r.Nodes) > 0 && r.Nodes[0].calm() < len(notice.ConditionTypes()) {
+		explain = output.Stepf("See what this means for a node", "kubectl herald explain %s", r.Nodes[0].Name)
+	}
+	for _, plan := range r.Plans {
+		if len(plan.Nodes) > 0 {
+			name := output.ShellWord(plan.Nodes[0].Name)
+			explain = cmp.Or(explain, output.Stepf("See what a node waits for", "kubectl herald explain %s", name))
+			if plan.Nodes[0].standing == failed {
+				failure = cmp.Or(failure, output.Stepf("See why a node failed", "kubectl herald explain %s", name))
+			}
+		}
+		if plan.Paused {
+			resume = cmp.Or(resume, output.Stepf("Let the paused plan go on", "kubectl herald resume %s", plan.Name))
+		}
+		if !plan.Observed {
+			controller = cluster.CheckController()
+		}
+	}
+	if len(r.NodesWithoutAgent) > 0 {
+		agents = cluster.Install{}.CheckAgent()
+	}
+	var steps []output.Step
+	for _, step := range []output.Step{cmp.Or(failure, explain), resume, controller, agents} {
+		if step.Command != "" {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}

@@ -1,0 +1,72 @@
+package steer
+
+import (
+	"context"
+	"slices"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/cli/internal/cluster"
+	"github.com/node-herald/node-herald/pkg/cli/internal/output"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
+)
+
+// Select returns the records of the nodes, or of all nodes if none is named, in
+// one plan, or in all if none is named. Each named node has to have one.
+func Select(ctx context.Context, c *cluster.Cluster, nodeNames []string, planName string) ([]*v1alpha1.NodeUpgrade, error) {
+	rollouts, err := c.Rollouts(ctx)
+	if err == nil && planName != "" {
+		_, err = rollouts.Plan(planName)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var selected []*v1alpha1.NodeUpgrade
+	for i := range rollouts.Upgrades {
+		upgrade := &rollouts.Upgrades[i]
+		if (planName == "" || upgrade.Spec.PlanName == planName) && (len(nodeNames) == 0 || slices.Contains(nodeNames, upgrade.Spec.NodeName)) {
+			selected = append(selected, upgrade)
+		}
+	}
+	for _, name := range nodeNames {
+		if !slices.ContainsFunc(selected, func(u *v1alpha1.NodeUpgrade) bool { return u.Spec.NodeName == name }) {
+			return nil, unrecorded(ctx, c, rollouts, name, planName)
+		}
+	}
+	return selected, nil
+}
+
+func unrecorded(ctx context.Context, c *cluster.Cluster, rollouts cluster.Rollouts, nodeName, planName string) error {
+	node, err := c.Node(ctx, nodeName)
+	switch {
+	case err != nil && fleet.Find(rollouts.Plans, nodeName) != nil:
+		return output.Problemf("%s is a plan, and this command takes nodes. Name a plan with --plan %[1]s.", nodeName)
+	case err != nil:
+		return err
+	}
+	for _, p := range rollouts.Plans {
+		if p.Selects(node) && (planName == "" || p.Name == planName) {
+			return output.Problemf("Plan %s selects node %s, but the controller has made no record of it yet, so nothing was changed.", p.Name, nodeName).
+				Try(cluster.CheckController())
+		}
+	}
+	subject := "No plan selects"
+	if planName != "" {
+		subject = "Plan " + planName + " does not select"
+	}
+	return output.Problemf("%s node %s, so nothing was changed.", subject, nodeName).Try(output.Stepf("See the node's plans", "kubectl herald explain %s", nodeName))
+}
+
+// Failed keeps the records that failed. Each named node has to have one.
+func Failed(upgrades []*v1alpha1.NodeUpgrade, nodeNames []string) ([]*v1alpha1.NodeUpgrade, error) {
+	upgrades = slices.DeleteFunc(upgrades, func(u *v1alpha1.NodeUpgrade) bool { return u.Status.Phase != v1alpha1.PhaseFailed })
+	for _, name := range nodeNames {
+		if !slices.ContainsFunc(upgrades, func(u *v1alpha1.NodeUpgrade) bool { return u.Spec.NodeName == name }) {
+			return nil, output.Problemf("Node %s has not failed, so nothing was retried. To run a plan's steps again, change its spec.revision.", name).
+				Try(output.Stepf("See where the node stands", "kubectl herald explain %s", output.ShellWord(name)))
+		}
+	}
+	if len(upgrades) == 0 {
+		return nil, output.Problemf("No node of that plan has failed, so there is nothing to retry.").Try(output.Stepf("See where the plan stands", "kubectl herald status"))
+	}
+	return upgrades, nil
+}
