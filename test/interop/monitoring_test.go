@@ -147,7 +147,8 @@ func startTroubledFleet(t *testing.T) []target {
 
 func TestTheRulesAndTheDashboardFitTheRealMetrics(t *testing.T) {
 	t.Parallel()
-	p := startPrometheus(t, shippedJobs(t, startTroubledFleet(t)), repoFile(t, "manifests/monitoring/rules.yaml"))
+	p := startPrometheus(t, shippedJobs(t, startTroubledFleet(t)), "")
+	p.setRules(t, repoFile(t, "manifests/monitoring/rules.yaml"))
 
 	for _, rule := range shippedAlerts(t) {
 		awaitMeaning(t, p, rule.Expr)

@@ -120,7 +120,7 @@ func startNotifying(t *testing.T) *harness.Controller {
 	controller := cluster.StartController(t, harness.ControllerConfig{Args: []string{"--v=10"}})
 	t.Cleanup(func() {
 		_, metrics := controller.Get("/metrics")
-		assert.False(t, strings.Contains(controller.Output()+metrics, secret), "the log or the metrics hold a receiver's secret")
+		assert.NotContains(t, controller.Output()+metrics, secret)
 	})
 	controller.WaitForOutput(t, "Notifications are configured")
 	return controller

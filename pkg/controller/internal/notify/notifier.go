@@ -58,7 +58,7 @@ func New(options Options, registry prometheus.Registerer) *Notifier {
 // Start works until ctx ends.
 func (n *Notifier) Start(ctx context.Context) error {
 	if err := n.watchNews(ctx); ctx.Err() != nil {
-		return nil //nolint:nilerr // Being stopped is no failure.
+		return nil
 	} else if err != nil {
 		return err
 	}
