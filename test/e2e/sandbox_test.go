@@ -67,7 +67,9 @@ func stage(t harness.T) string {
 	harness.Must(t, os.Mkdir(filepath.Join(dir, "bin"), 0o755))
 	run(t, "cp", self, filepath.Join(dir, "e2e.test"))
 	run(t, "cp", "-r", harness.RepoPath(t, "hack"), harness.RepoPath(t, "manifests"), "testdata", dir)
-	run(t, "cp", harness.Binary(t, "kubectl-herald"), filepath.Join(dir, "bin"))
+	helm, err := exec.CommandContext(t.Context(), harness.RepoPath(t, "hack", "tool"), "helm").Output()
+	harness.Must(t, err)
+	run(t, "cp", harness.Binary(t, "kubectl-herald"), strings.TrimSpace(string(helm)), filepath.Join(dir, "bin"))
 	for _, name := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubectl"} {
 		path := harness.KubernetesBinary(t, name)
 		if _, err := os.Stat(path); err != nil {

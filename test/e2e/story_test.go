@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,6 +47,7 @@ func TestTheLifeOfANode(t *testing.T) {
 	n.step("a pending reboot is done by a command on the host", n.rebootByCommand)
 	n.step("the agent drains with its pod's token too", n.serviceAccountMode)
 	n.step("uninstalling leaves a clean Node", func(t *testing.T) { n.uninstall(t, before) })
+	n.step("the chart installs an agent that runs a command on the host", n.chartWithHostRoot)
 }
 
 func (n *node) applyManifests(t *testing.T, components ...string) {
@@ -193,6 +195,20 @@ func (n *node) uninstall(t *testing.T, before *corev1.Node) {
 	assert.Empty(t, after.Finalizers)
 	assert.Len(t, after.Status.Conditions, len(before.Status.Conditions))
 	assert.NotContains(t, n.Kubectl(t, "get", "customresourcedefinitions,clusterroles,clusterrolebindings,namespaces", "--output=name"), "herald")
+}
+
+func (n *node) chartWithHostRoot(t *testing.T) {
+	const stray = "/run/stray.sock"
+	listener, err := net.Listen("unix", stray)
+	require.NoError(t, err)
+	defer listener.Close()
+	n.Kubectl(t, "apply", "--filename="+harness.RepoPath(t, "manifests", "namespace.yaml"))
+	run(t, "helm", "install", "node-herald", harness.RepoPath(t, "manifests", "chart"), "--namespace=node-herald", "--kubeconfig="+n.Kubeconfig,
+		"--set=image.repository=localhost/node-herald,image.tag=e2e,controller.enabled=false,crds.install=false",
+		"--set=agent.cloud=none,agent.hostRoot=true,agent.hiddenSockets={"+stray+"}",
+		"--set=agent.extraArgs={--check-command=cat /etc/machine-id,--check-pending-exit-code=0,--check-clear-exit-code=1}")
+	assert.Contains(t, n.WaitForCondition(t, nodeName, notice.ConditionUpgradePending, corev1.ConditionTrue).Message, "e2e2e2")
+	n.socketsAreHidden(t)
 }
 
 func (n *node) awaitResult(t *testing.T, plan, reason string) {
