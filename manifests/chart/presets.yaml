@@ -15,7 +15,6 @@ always:
 # Exec plugins and check commands run chrooted to the host.
 hostRoot:
   paths: {/: Directory}
-  hide: [/var/lib/kubelet/pods, /var/lib/containerd]
 
 # `kubelet` is what its credentials need, and is left out in ServiceAccount mode.
 distributions:

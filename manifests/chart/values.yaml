@@ -65,7 +65,7 @@ controller:
   priorityClassName: system-cluster-critical
   nodeSelector:
     kubernetes.io/os: linux
-  # In addition to the cordon's and the control plane's.
+  # In addition to those that it needs to run on a cluster's only node.
   tolerations: []
   affinity: {}
   podLabels: {}

@@ -20,6 +20,7 @@ metadata:
   labels:
     {{- include "herald.labels" "herald-agent" | nindent 4 }}
 users: ["system:serviceaccount:{{ .Release.Namespace }}:herald-agent"]
+priority: 0
 allowHostDirVolumePlugin: true
 allowHostNetwork: true
 allowHostPorts: true
