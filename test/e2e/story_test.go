@@ -64,7 +64,9 @@ func (n *node) install(t *testing.T) {
 	assert.True(t, slices.ContainsFunc(n.RequestsBy(t, "system:node:"+nodeName), func(r harness.Request) bool {
 		return strings.HasPrefix(r.UserAgent, "herald-agent") && r.Verb == "patch" && r.ObjectRef.Subresource == "status"
 	}), "the agent writes under the kubelet's identity")
-	t.Log(n.Kubectl(t, "exec", "--namespace=node-herald", "daemonset/herald-agent", "--", "herald-agent", "check", "--host-root=/host", "--cloud=none"))
+	report := n.Kubectl(t, "exec", "--namespace=node-herald", "daemonset/herald-agent", "--", "herald-agent", "check", "--host-root=/host", "--cloud=none")
+	assert.Contains(t, report, "/etc/kubernetes/kubelet.conf")
+	assert.NotContains(t, strings.ToLower(report), "warning", "the mounts are all that the agent wants")
 }
 
 func (n *node) socketsAreHidden(t *testing.T) {
