@@ -24,7 +24,7 @@ const (
 	kubeletPKI        = "/var/lib/kubelet/pki"
 	pluginAPI         = "client.authentication.k8s.io/v1beta1"
 	gkePlugin         = "/home/kubernetes/bin/gke-exec-auth-plugin"
-	shortLife = 6 * time.Second
+	shortLife         = 6 * time.Second
 )
 
 // kubeconfig writes one on the host, and has the agent look for it. An empty authority is embedded.

@@ -229,13 +229,23 @@ func TestAScheduledShutdown(t *testing.T) {
 	m.await(maintenance, harness.Absent, "", "")
 }
 
+func TestADropInsNameCanBeUsedAgainAfterItsReboot(t *testing.T) {
+	m := newMachine(t, "minimal")
+	m.dropIn("ups.yaml", "effect: Reboot\ndeadline: "+time.Now().Format(time.RFC3339))
+	m.launch().await(maintenance, corev1.ConditionTrue, "DropIn", "")
+	m.reboot()
+	m.await(maintenance, harness.Absent, "", "")
+	m.dropIn("ups.yaml", "effect: Reboot")
+	m.await(maintenance, corev1.ConditionTrue, "DropIn", "")
+}
+
 func TestOneBadDropInHidesNoOther(t *testing.T) {
 	m := newMachine(t, "minimal").launch()
 	m.awaitClear()
 	m.dropIn("a-broken.json", `{"effect": "Terminate"`)
 	m.dropIn("UPS.YML", "\ufeffEffect: reboot\r\nReason: power failure\r\nDeadline: 2031-03-04 06:06:07 +01:00\r\n")
 	m.await(maintenance, corev1.ConditionTrue, "PowerFailure", "deadline 2031-03-04T05:06:07Z")
-	m.agent.WaitForOutput(t, "a-broken.json: it is neither JSON nor YAML")
+	m.agent.WaitForOutput(t, "a-broken.json: it is not valid JSON, in line 1")
 
 	m.dropIn("UPS.YML", "effect: [")
 	m.dropIn("retire.json", `{"effect": "Terminate", "deadline": "2031-03-05T00:00:00Z", "detail": "lease ends"}`)

@@ -114,12 +114,12 @@ func TestServiceAccountMode(t *testing.T) {
 	const terminate = `{"status":{"conditions":[{"type":"Terminating","status":"True"}]}}`
 	awaitRefusal(t, "only its own Node", func() error { return agent.patch(other, terminate, "status") })
 	awaitRefusal(t, "only about its own Node", func() error { return agent.event(own, "Node", other) })
-	assert.NoError(t, agent.patch(own, terminate, "status"))
-	assert.ErrorContains(t, agent.event(other, "Node", own), "in its own node's name")
-	assert.ErrorContains(t, agent.event(own, "Pod", "any"), "if it may evict them")
+	require.NoError(t, agent.patch(own, terminate, "status"))
+	require.ErrorContains(t, agent.event(other, "Node", own), "in its own node's name")
+	require.ErrorContains(t, agent.event(own, "Pod", "any"), "if it may evict them")
 	unbound := callerWith(t, cluster.ServiceAccountKubeconfig(t, agentNamespace, agentName))
-	assert.ErrorContains(t, unbound.patch(own, terminate, "status"), "needs a token that is bound")
-	assert.NoError(t, callerWith(t, cluster.NodeKubeconfig(t, other)).patch(other, `{"metadata":{"labels":{"a":"b"}}}`), "others are not confined")
+	require.ErrorContains(t, unbound.patch(own, terminate, "status"), "needs a token that is bound")
+	require.NoError(t, callerWith(t, cluster.NodeKubeconfig(t, other)).patch(other, `{"metadata":{"labels":{"a":"b"}}}`), "others are not confined")
 	checkOwnNodeRefusals(t, agent, own)
 	checkCordonRefusals(t, agent, own)
 
@@ -136,7 +136,7 @@ func TestServiceAccountMode(t *testing.T) {
 
 	installWith(t, "service-account", "service-account-drain")
 	awaitRefusal(t, "only the pods on its own node", func() error { return agent.deletePod(theirs) })
-	assert.NoError(t, agent.deletePod(mine))
+	require.NoError(t, agent.deletePod(mine))
 	assert.Empty(t, m.check().Problems)
 
 	// Everything that the agent writes passes the policies.

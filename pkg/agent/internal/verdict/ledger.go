@@ -114,6 +114,9 @@ func fulfilled(n notice.Notice, boot Boot) bool {
 }
 
 func (l Ledger) hasEnded(n notice.Notice) bool {
+	if n.Source == notice.SourceDropIn && n.Deadline.IsZero() {
+		return false // File names are used again, and the notice that ended had a deadline.
+	}
 	return slices.ContainsFunc(l.Ended, func(ended notice.Ended) bool {
 		return ended.Source == n.Source && ended.ID == n.ID && !n.Deadline.After(ended.At)
 	})

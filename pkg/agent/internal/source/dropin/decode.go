@@ -23,11 +23,18 @@ const oneNotice = "write one notice to a file, as fields with one value each"
 // decode returns a file's fields as text, with the keys in lower case. JSON is
 // not left to the YAML parser, which refuses some of its escapes.
 func decode(content []byte) (map[string]string, error) {
-	content = toUTF8(content)
-	if json.Valid(content) {
+	// Text that is pasted from a web page has no-break spaces.
+	content = bytes.ReplaceAll(toUTF8(content), []byte("\u00a0"), []byte(" "))
+	notJSON := json.Unmarshal(content, new(json.RawMessage))
+	if notJSON == nil {
 		return decodeJSON(content)
 	}
-	return decodeYAML(content)
+	fields, err := decodeYAML(content)
+	if syntax, bad := errors.AsType[*json.SyntaxError](notJSON); bad && err != nil && bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
+		line := 1 + bytes.Count(content[:syntax.Offset], []byte("\n"))
+		return nil, fmt.Errorf("it is not valid JSON, in line %d: %w; correct that, and leave out any comments", line, notJSON)
+	}
+	return fields, err
 }
 
 // fieldSet refuses a field that is given twice, since either value could be the one meant.

@@ -35,6 +35,7 @@ func FuzzParse(f *testing.F) {
 	}
 	// UTF-16, and YAML's escapes and tags, can spell any word.
 	sourcetest.Fuzz(f, read, sourcetest.Mentions("terminate", "\x00", `\`, "!"), map[string]string{
+		"effect:\u00a0Pause":                                         "Pause DropIn",
 		"effect: Terminate":                                          "Terminate DropIn",
 		"effect: Terminate\ndeadline: " + soon:                       "Terminate DropIn " + soon,
 		"effect: Terminate\nscheduled: Yes\ndeadline: " + soon:       "Terminate DropIn scheduled " + soon,
@@ -53,6 +54,7 @@ func FuzzParse(f *testing.F) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for content, want := range map[string]string{
+		"{\n// why\n\"effect\": \"Pause\"}":               "not valid JSON, in line 2",
 		"detail: x":                                       "gives no effect",
 		"effect: Upgrade":                                 "--reboot-marker",
 		"effect: Terminate\ndealine: 2031-04-01":          `no field "dealine"`,
@@ -87,7 +89,7 @@ func FuzzParseTime(f *testing.F) {
 		"03/04/2031 05:06 UTC": "not certain", "2031-03-04 05:06:00 CST": "not certain", "0": "not certain", "1970-01-01T00:00:00Z": "years",
 	} {
 		_, err := parseTime(value)
-		assert.ErrorContains(f, err, cause, value)
+		require.ErrorContains(f, err, cause, value)
 	}
 	f.Fuzz(func(t *testing.T, value string) {
 		if moment, err := parseTime(value); err == nil {
