@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/node-herald/node-herald/pkg/agent/internal/check"
 	"github.com/node-herald/node-herald/pkg/agent/internal/daemon"
@@ -63,5 +64,9 @@ func tuneRuntime() {
 	// The agent only waits. More threads would cost memory, and wake-ups on every poll.
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
+	}
+	// Little of the heap is live, so by default most of it would be garbage that waits for a collection.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
 	}
 }
