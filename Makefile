@@ -35,6 +35,15 @@ vet-interop: ## Type-check the module that builds Cluster API's reconciler
 lint-interop: ## Run golangci-lint on that module
 	linter=$$(hack/tool golangci-lint) && cd test/interop/clusterapi && $(STATIC) $$linter run ./...
 
+SEEDS ?= 200
+FIRST_SEED ?= 1
+.PHONY: simulate simulate-long
+simulate: ## Run the controller through SEEDS seeded storms of faults
+	$(STATIC) go test -count=1 -timeout=2h -v ./pkg/controller/internal/simulation -run TestSeeds -seeds=$(SEEDS) -first-seed=$(FIRST_SEED)
+
+simulate-long: ## Run 10,000 of them
+	@$(MAKE) --no-print-directory simulate SEEDS=10000
+
 vet: ## Type-check with go vet
 	$(STATIC) go vet -tags e2e,interop $(PKG)
 

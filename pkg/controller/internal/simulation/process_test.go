@@ -1,0 +1,196 @@
+package simulation
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/controller/internal/admission"
+	"github.com/node-herald/node-herald/pkg/controller/internal/gate"
+	"github.com/node-herald/node-herald/pkg/controller/internal/nodecache"
+	"github.com/node-herald/node-herald/pkg/controller/internal/report"
+	"github.com/node-herald/node-herald/pkg/controller/internal/rollout"
+	"github.com/node-herald/node-herald/pkg/controller/internal/step"
+	"github.com/node-herald/node-herald/pkg/controller/internal/upgrade"
+)
+
+const (
+	namespace = v1alpha1.DefaultNamespace
+	// A key is a reconciler's prefix and an object's name.
+	admissionKey  = "admission/"
+	planPrefix    = "plan/"
+	upgradePrefix = "upgrade/"
+	errorBackoff  = time.Second
+	// maxNesting is how many reconciles can be under way at once.
+	maxNesting = 3
+)
+
+// process is one run of the controller: the real reconcilers, with their cache and queue.
+type process struct {
+	run         *run
+	dead        bool
+	cache       objects
+	undelivered [kinds][]change
+	departures  *nodecache.Departures
+	reconcilers map[string]reconcile.Reconciler
+	due         map[string]time.Time
+	// underWay holds the store's version at the start of each reconcile that has yet to return.
+	underWay map[string]int
+}
+
+// startProcess begins with a predecessor's cache, as a standby does, or with a fresh list.
+func startProcess(r *run, standbyOf *process) *process {
+	p := &process{run: r, departures: &nodecache.Departures{}, due: map[string]time.Time{}, underWay: map[string]int{}, cache: newObjects()}
+	from := r.store.objects
+	if standbyOf != nil {
+		from, p.undelivered = standbyOf.cache, standbyOf.undelivered
+	}
+	for k := range kinds {
+		for _, object := range all[client.Object](from, k) {
+			p.receive(change{after: object})
+		}
+	}
+	cached, live := connection{process: p, reads: p.cache}, connection{process: p, reads: r.store.objects, live: true}
+	admitted := live
+	if r.sabotage == admitFromCache {
+		admitted = cached
+	}
+	reporter, gates := report.New(&events.FakeRecorder{}), &gate.Keeper{Live: live, Clock: r.clock, Namespace: namespace}
+	p.reconcilers = map[string]reconcile.Reconciler{
+		planPrefix: &rollout.Reconciler{Client: cached, Clock: r.clock, Report: reporter},
+		admissionKey: &admission.Reconciler{
+			Client: cached, Live: admitted, Clock: r.clock, Gates: gates, Report: reporter,
+			ServerVersion: func(context.Context) (string, error) { return r.serverVersion(), nil },
+		},
+		upgradePrefix: &upgrade.Reconciler{
+			Client: cached, Live: live, Clock: r.clock, Gates: gates, Report: reporter, Departures: p.departures,
+			Drain: &drainAPI{process: p}, Pods: step.Builder{Namespace: namespace, Image: "node-herald"},
+			Logs: func(context.Context, *corev1.Pod) (string, error) { return "", nil },
+		},
+	}
+	return p
+}
+
+// beforeRequest lets the rest of the world, and the other workers, move between any two requests.
+func (p *process) beforeRequest() error {
+	for !p.dead && p.run.fault(interleaving) {
+		p.run.step()
+	}
+	switch {
+	case p.dead:
+		return errCrashed
+	case p.run.fault(lostRequest):
+		return errInjected
+	}
+	return nil
+}
+
+// deliver hands the cache the oldest change of a kind, if there is any.
+func (p *process) deliver(k kind) bool {
+	if len(p.undelivered[k]) == 0 {
+		return false
+	}
+	next := p.undelivered[k][0]
+	p.undelivered[k] = p.undelivered[k][1:]
+	p.receive(next)
+	return true
+}
+
+// receive wakes the reconcilers that watch the object. Nothing else does, but for their own alarms.
+func (p *process) receive(c change) {
+	object, now := c.object(), p.run.clock.Now()
+	if kindOf(object) == nodes {
+		stripped, _ := nodecache.Strip(object) // It never fails.
+		object = stripped.(client.Object)
+	}
+	if c.after == nil {
+		delete(p.cache[kindOf(object)], object.GetName())
+	} else {
+		p.cache[kindOf(object)][object.GetName()] = object
+	}
+	switch object := object.(type) {
+	case *corev1.Pod:
+		if owner := metav1.GetControllerOf(object); object.Namespace == namespace {
+			p.wake(upgradePrefix+owner.Name, now)
+		}
+		return
+	case *v1alpha1.NodeUpgrade:
+		p.wake(upgradePrefix+object.Name, now)
+		p.wake(planPrefix+object.Spec.PlanName, now)
+	case *v1alpha1.UpgradePlan:
+		p.wake(planPrefix+object.Name, now)
+		if c.before != nil && c.after != nil && c.before.GetGeneration() == object.Generation {
+			return
+		}
+		p.wakeFleet(func(*v1alpha1.NodeUpgrade) bool { return true })
+	case *corev1.Node:
+		if c.after == nil {
+			p.departures.Record(object, now)
+		}
+		p.wakeFleet(func(u *v1alpha1.NodeUpgrade) bool { return u.Spec.NodeName == object.Name })
+	}
+	p.wake(admissionKey, now)
+}
+
+func (p *process) wakeFleet(concerned func(*v1alpha1.NodeUpgrade) bool) {
+	for name := range p.cache[plans] {
+		p.wake(planPrefix+name, p.run.clock.Now())
+	}
+	for name, u := range p.cache[upgrades] {
+		if concerned(u.(*v1alpha1.NodeUpgrade)) {
+			p.wake(upgradePrefix+name, p.run.clock.Now())
+		}
+	}
+}
+
+func (p *process) wake(key string, at time.Time) {
+	if due, queued := p.due[key]; !queued || at.Before(due) {
+		p.due[key] = at
+	}
+}
+
+// work runs one reconcile that is due, if there is any.
+func (p *process) work() bool {
+	r := p.run
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(p.due)), func(key string) bool {
+		_, busy := p.underWay[key]
+		return busy || p.due[key].After(r.clock.Now())
+	})
+	if len(keys) == 0 || p.dead || len(p.underWay) == maxNesting {
+		return false
+	}
+	key := pick(r, keys...)
+	delete(p.due, key)
+	p.underWay[key] = r.store.version
+	defer delete(p.underWay, key)
+	prefix, name, _ := strings.Cut(key, "/")
+	result, err := p.reconcilers[prefix+"/"].Reconcile(log.IntoContext(context.Background(), logr.Discard()), reconcile.Request{NamespacedName: client.ObjectKey{Name: name}})
+	if err != nil {
+		result.RequeueAfter = errorBackoff
+	}
+	if result.RequeueAfter > 0 {
+		p.wake(key, r.clock.Now().Add(result.RequeueAfter))
+	}
+	return true
+}
+
+// knewOf tells whether a write had been made before every reconcile that is under way began.
+func (p *process) knewOf(version int) bool {
+	for _, start := range p.underWay {
+		if version > start {
+			return false
+		}
+	}
+	return true
+}
