@@ -30,6 +30,8 @@ var benchmarks = []struct {
 	{"drain", measureDrain},
 	{"mass", measureMassPreemption},
 	{"soak", measureSoak},
+	{"controller-500", func(t harness.T) { measureController(t, 500) }},
+	{"controller-5000", func(t harness.T) { measureController(t, 5000) }},
 }
 
 func main() {

@@ -156,7 +156,10 @@ func (m *machine) nextFor(pod *corev1.Pod) func() {
 	case pod.Status.Phase != corev1.PodRunning && m.run.chance(0.7): // Otherwise it ends before it is seen to run.
 		return func() { edit(s, pod, func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodRunning }) }
 	}
-	return func() { m.unreported[pod.Name] = m.execute(pod) }
+	return func() {
+		m.unreported[pod.Name] = m.execute(pod)
+		m.run.meddleWith(m, pod.Labels[v1alpha1.LabelPlan]) // The worst moment: the API server does not know yet.
+	}
 }
 
 func (m *machine) report(pod *corev1.Pod, exitCode int32) {

@@ -26,6 +26,9 @@ const (
 	settles   = "every run settles"
 )
 
+// beyondRepair lists the waits that only an edit of a plan would end.
+var beyondRepair = []v1alpha1.Reason{v1alpha1.ReasonVersionSkew, v1alpha1.ReasonPlanConflict}
+
 // oracle judges by Nodes, pods and machines. It takes no NodeUpgrade's word for what is out.
 type oracle struct {
 	run *run
@@ -161,7 +164,9 @@ func (o *oracle) checkNewPod(pod *corev1.Pod) {
 	}
 	for _, other := range o.run.podsOn(m.name) {
 		name := other.Labels[v1alpha1.LabelPlan]
-		spent := finished(other) || stepOf(other) == v1alpha1.StepReboot && o.actingPod(m, name) == nil
+		// A leftover that is past its grace period must not block for good.
+		overdue := other.DeletionTimestamp != nil && !other.DeletionTimestamp.After(o.run.clock.Now())
+		spent := finished(other) || overdue || stepOf(other) == v1alpha1.StepReboot && o.actingPod(m, name) == nil
 		o.require(name == "" || name == planName || spent, exclusion, "%s started %s beside %s", planName, pod.Name, other.Name)
 	}
 	if name := stepOf(pod); name == v1alpha1.StepApply || name == v1alpha1.StepReboot {
@@ -265,7 +270,7 @@ func (o *oracle) checkFinished() {
 	}
 	for _, u := range all[*v1alpha1.NodeUpgrade](stored, upgrades) {
 		o.require(stored[plans][u.Spec.PlanName] != nil && stored[nodes][u.Spec.NodeName] != nil, settles, "%s outlives its plan or node", u.Name)
-		o.require(u.Status.Phase == v1alpha1.PhaseCompleted && len(u.Finalizers) == 0 || u.Status.Reason == v1alpha1.ReasonVersionSkew,
+		o.require(u.Status.Phase == v1alpha1.PhaseCompleted && len(u.Finalizers) == 0 || slices.Contains(beyondRepair, u.Status.Reason),
 			settles, "%s ends as %s: %s", u.Name, u.Status.Phase, u.Status.Message)
 	}
 	for _, plan := range all[*v1alpha1.UpgradePlan](stored, plans) {

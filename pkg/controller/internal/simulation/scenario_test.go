@@ -104,11 +104,13 @@ func (r *run) schedulePod(m *machine) {
 
 // meddle is one thing that operators, clouds and workloads do to a rollout.
 func (r *run) meddle() {
-	m := pick(r, r.machines...)
-	if m.node() == nil {
+	r.meddleWith(pick(r, r.machines...), fmt.Sprint("plan-", r.random.IntN(planCount)))
+}
+
+func (r *run) meddleWith(m *machine, name string) {
+	if m.node() == nil || len(r.enabled) == 0 {
 		return
 	}
-	name := fmt.Sprint("plan-", r.random.IntN(planCount))
 	plan, exists := r.store.objects[plans][name].(*v1alpha1.UpgradePlan)
 	switch {
 	case r.fault(leaderChange):
@@ -163,6 +165,9 @@ func (r *run) repair() {
 	}
 	for _, u := range all[*v1alpha1.NodeUpgrade](r.store.objects, upgrades) {
 		edit(r.store, u, func(u *v1alpha1.NodeUpgrade) { u.Spec.Hold = false })
+		if m := r.machine(u.Spec.NodeName); u.Status.Claim != nil && slices.Contains(beyondRepair, u.Status.Reason) && m.node() != nil {
+			r.uncordon(m)
+		}
 	}
 	for _, plan := range all[*v1alpha1.UpgradePlan](r.store.objects, plans) {
 		edit(r.store, plan, func(plan *v1alpha1.UpgradePlan) { plan.Spec.Paused = false; r.retry(plan) })

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
@@ -198,7 +199,11 @@ func (s *store) delete(object client.Object, options metav1.DeleteOptions) error
 	case !graceful && len(stored.GetFinalizers()) == 0:
 		s.commit(stored, nil)
 	case stored.GetDeletionTimestamp() == nil:
-		edit(s, stored, func(next client.Object) { next.SetDeletionTimestamp(new(metav1.NewTime(s.clock.Now()).Rfc3339Copy())) })
+		end := s.clock.Now()
+		if isPod {
+			end = end.Add(corev1.DefaultTerminationGracePeriodSeconds * time.Second)
+		}
+		edit(s, stored, func(next client.Object) { next.SetDeletionTimestamp(new(metav1.NewTime(end).Rfc3339Copy())) })
 	}
 	return nil
 }

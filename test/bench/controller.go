@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/test/harness"
+)
+
+const (
+	planName        = "reboots"
+	heartbeats      = 500
+	handoversToTime = 20
+	stallLimit      = 3 * time.Minute
+)
+
+// measureController takes a fleet from an idle plan through a whole rollout.
+func measureController(t harness.T, size int) {
+	cluster := harness.StartCluster(t)
+	cluster.InstallController(t)
+	f := startFleet(t, cluster, size)
+	controller := cluster.StartController(t, harness.ControllerConfig{})
+	cluster.CreatePlan(t, planName, "nodeSelector: {}")
+	awaitPlan(t, cluster, func(s v1alpha1.UpgradePlanStatus) bool { return int(s.Completed) == size })
+
+	controller.Kill()
+	started := time.Now()
+	controller = cluster.StartController(t, harness.ControllerConfig{})
+	report("start to ready", time.Since(started).Seconds(), 15, "s")
+	pause(t, 10*time.Second)
+	requests := func() []harness.Request { return cluster.RequestsBy(t, harness.ControllerUser) }
+	reconciled, sent := reconciles(t, controller), len(requests())
+	f.each(min(size, heartbeats), f.heartbeat)
+	pause(t, 20*time.Second)
+	report(fmt.Sprintf("reconciles after %d routine status updates", min(size, heartbeats)), reconciles(t, controller)-reconciled, 0, "")
+	report("requests while idle, watches aside", float64(len(slices.DeleteFunc(requests()[sent:], func(r harness.Request) bool { return r.Verb == "watch" }))), 0, "")
+	report("resident while idle", memoryMiB(t, controller.Process, "VmRSS"), 150, "MiB")
+
+	cluster.PatchPlan(t, planName, "spec: {paused: true}")
+	f.each(size, f.requireReboot)
+	awaitPlan(t, cluster, func(s v1alpha1.UpgradePlanStatus) bool { return int(s.Waiting) == size })
+	sent, cpu, started := len(requests()), cpuTime(t, controller.Process), time.Now()
+	cluster.PatchPlan(t, planName, "spec: {paused: false}")
+	awaitPlan(t, cluster, func(v1alpha1.UpgradePlanStatus) bool { return len(f.handoversSoFar()) >= handoversToTime })
+	handovers := f.handoversSoFar()
+	report("one node's uncordon to the next one's cordon, median", milliseconds(median(handovers)), 1000, "ms")
+	report("one node's uncordon to the next one's cordon, worst", milliseconds(slices.Max(handovers)), 0, "ms")
+
+	cluster.PatchPlan(t, planName, "spec: {maxUnavailable: 2%}")
+	awaitPlan(t, cluster, func(s v1alpha1.UpgradePlanStatus) bool { return int(s.Completed) == size })
+	report("whole rollout, 2% at a time", time.Since(started).Seconds(), 0, "s")
+	report("requests per node", float64(len(requests())-sent)/float64(size), 0, "")
+	report("CPU per node", milliseconds(cpuTime(t, controller.Process)-cpu)/float64(size), 0, "ms")
+	report("peak resident", memoryMiB(t, controller.Process, "VmHWM"), 150, "MiB")
+}
+
+// awaitPlan waits for as long as the plan's counts keep moving.
+func awaitPlan(t harness.T, cluster *harness.Cluster, done func(v1alpha1.UpgradePlanStatus) bool) {
+	var version string
+	for moved := time.Now(); ; pause(t, 250*time.Millisecond) {
+		plan := cluster.Plan(t, planName)
+		switch {
+		case plan.Status.ObservedGeneration == plan.Generation && done(plan.Status):
+			return
+		case plan.ResourceVersion != version:
+			version, moved = plan.ResourceVersion, time.Now()
+		case time.Since(moved) > stallLimit:
+			harness.Must(t, fmt.Errorf("the plan has stalled: %+v", plan.Status))
+		}
+	}
+}
+
+func reconciles(t harness.T, controller *harness.Controller) (total float64) {
+	_, body := controller.Get("/metrics")
+	for line := range strings.Lines(body) {
+		if strings.HasPrefix(line, "controller_runtime_reconcile_total{") {
+			count, err := strconv.ParseFloat(strings.Fields(line)[1], 64)
+			harness.Must(t, err)
+			total += count
+		}
+	}
+	if total == 0 {
+		harness.Must(t, fmt.Errorf("the controller counts no reconciles"))
+	}
+	return total
+}
