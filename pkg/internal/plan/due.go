@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -157,6 +158,15 @@ func (p *Plan) RetryWanted(upgrade *v1alpha1.NodeUpgrade) bool {
 // RetryCommand returns a command that retries the failed node once.
 func RetryCommand(upgrade *v1alpha1.NodeUpgrade) string {
 	return fmt.Sprintf(`kubectl patch nodeupgrade %s --type=merge -p '{"spec":{"retryNonce":%q}}'`, upgrade.Name, RetryNonce(upgrade))
+}
+
+// WithoutRetryCommand returns a failure's message up to the command that ends it, for a reader who is offered another.
+func WithoutRetryCommand(message string) string {
+	// The last one, since a step's log is quoted before it.
+	if at := strings.LastIndex(message, " To retry: "); at >= 0 {
+		return message[:at]
+	}
+	return message
 }
 
 // RetryNonce returns a nonce that is new for this failure, and the same whoever asks.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/node-herald/node-herald/pkg/api/notice"
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/cli/internal/status"
 	"github.com/node-herald/node-herald/pkg/internal/cordon"
 )
 
@@ -21,10 +22,7 @@ func isOurs(key string) bool { return strings.HasPrefix(key, v1alpha1.GroupVersi
 func cleaned(node *corev1.Node) (clean *corev1.Node, unreadable error) {
 	clean = node.DeepCopy()
 	record, unreadable := notice.RecordOf(node)
-	clean.Status.Conditions = slices.DeleteFunc(clean.Status.Conditions, func(condition corev1.NodeCondition) bool {
-		// The node wrote the record, so it is believed only about our four types.
-		return slices.Contains(record.Conditions, condition.Type) && slices.Contains(notice.ConditionTypes(), condition.Type)
-	})
+	clean.Status.Conditions = slices.DeleteFunc(clean.Status.Conditions, func(condition corev1.NodeCondition) bool { return status.IsOurs(condition, record) })
 	cordon.ReleaseAll(clean)
 	clean.Spec.Taints = slices.DeleteFunc(clean.Spec.Taints, func(taint corev1.Taint) bool { return isOurs(taint.Key) })
 	maps.DeleteFunc(clean.Labels, func(key, _ string) bool { return isOurs(key) })

@@ -68,7 +68,7 @@ func (c *Cluster) ServerVersion(ctx context.Context) (release.Version, error) {
 // ErrNoCRDs says that the cluster does not know plans.
 var ErrNoCRDs = output.Problemf("This cluster does not know UpgradePlans: node-herald's CRDs and controller are not installed.").Try(
 	output.Stepf("Check that this is the right cluster", "kubectl config current-context"),
-	output.Stepf("Install node-herald, from its folder", "kubectl apply -k manifests"))
+	output.Stepf("Install node-herald as its docs/install.md says, and check that the CRDs are there", "kubectl api-resources --api-group=nodeherald.io"))
 
 // Explain adds the remedy to an error of the API server's, and leaves any other as it is.
 func Explain(err error) error {

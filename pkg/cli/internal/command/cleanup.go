@@ -90,7 +90,8 @@ func (s *session) checkUninstalled(ctx context.Context, c *cluster.Cluster, opti
 		return err
 	}
 	return output.Problemf("node-herald is still running, so nothing was changed. Uninstall it first, or add --force.").Because(activity.Signs...).Try(
-		output.Stepf("Uninstall the manifests", "kubectl delete -k manifests --wait=false"),
+		output.Stepf("Delete the plans first, so that the controller returns their nodes to service", "kubectl delete upgradeplans --all --cascade=foreground"),
+		output.Stepf("Then delete what you applied", "kubectl delete -k manifests"),
 		output.Stepf("Or find the Helm release to uninstall", "helm list --all-namespaces"))
 }
 

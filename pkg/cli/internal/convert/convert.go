@@ -119,7 +119,7 @@ func File(content string) ([]Result, error) {
 		names[result.Plan.Name], results = true, append(results, result)
 	}
 	if len(results) == 0 {
-		return nil, errors.New("it holds no Plan of system-upgrade-controller's, no DaemonSet that runs kured, and no command line of kured's")
+		return nil, fmt.Errorf("%s. Give a Plan of system-upgrade-controller's, a DaemonSet that runs kured, or kured's command line", manifest.Contents(objects))
 	}
 	return results, nil
 }

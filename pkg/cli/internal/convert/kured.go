@@ -48,7 +48,7 @@ func (k *kured) convert(r *Result) {
 	k.convertReboot(r)
 	k.convertLabels(r)
 	if !slices.Contains([]string{"/run/reboot-required", "/run/reboot-needed"}, strings.TrimPrefix(path.Clean(k.sentinel), "/var")) {
-		r.lostf("--reboot-sentinel: the agent does not watch %s. Have that file's writer touch /run/reboot-required on the host, or see docs/sources.md.", k.sentinel)
+		r.lostf("--reboot-sentinel: this is a setting of herald-agent. Give it --reboot-marker=%s, as a path on the host.", k.sentinel)
 	}
 	k.flags.Visit(func(flag *pflag.Flag) {
 		if why := kuredLeftovers[flag.Name]; why != "" && unquoted(flag.Value.String()) != "" {
@@ -99,7 +99,7 @@ func (k *kured) convertAlerts(r *Result) {
 	default:
 		alerts.Ignore = r.wholeName(k.alertFilter)
 	}
-	r.changedf("--prometheus-url: an alert about pending reboots, node-herald's own too, would hold every reboot back. Keep such alerts out with spec.gates.alerts.ignore.")
+	r.changedf("--prometheus-url: node-herald's own alerts count too, and one about a pending reboot would hold that reboot back. Add Herald.* to spec.gates.alerts.ignore.")
 }
 
 // wholeName rewrites a pattern that kured finds anywhere in a name, for a gate that matches whole names.

@@ -50,7 +50,7 @@ var kuredLeftovers = map[string]string{
 	"lock-annotation":           noLock,
 	"lock-ttl":                  "a node that does not come back keeps its slot and halts the plan, until it is Ready or you retry it.",
 	"reboot-delay":              "the reboot follows the drain at once. spec.drain.delay waits before the drain, and spec.pacing.soak between nodes.",
-	"reboot-sentinel-command":   "the agent runs no commands. If it does not know your system's signal (see docs/sources.md), have a timer touch /run/reboot-required.",
+	"reboot-sentinel-command":   "herald-agent knows most systems' signals by itself. For another, give it --check-command: see docs/operating-systems.md.",
 	"pre-reboot-node-labels":    "a plan sets no labels beforehand. It takes the node out of external load balancers by itself.",
 	"metrics-host":              viaAgentFlags,
 	"metrics-port":              viaAgentFlags,

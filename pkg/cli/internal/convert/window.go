@@ -44,7 +44,7 @@ func (r *Result) setWindows(s schedule) {
 	switch {
 	case !overnight && start >= end, overnight && start == wholeDay && end == 0:
 		r.faultf("The window from %s to %s is open for less than a minute: widen it.", s.Start, s.End)
-	case everyDay && start == 0 && end == wholeDay:
+	case everyDay && (start == 0 && end == wholeDay || overnight && start == end):
 	case !overnight:
 		add(start, end)
 	case end == 0:

@@ -54,7 +54,9 @@ func Build(facts Facts) Explanation {
 	for _, upgrade := range facts.UpgradesOf(facts.Name) {
 		e.Findings = append(e.Findings, facts.upgrade(upgrade))
 	}
-	e.Findings = append(e.Findings, facts.plansWithoutRecord()...)
+	if facts.Node != nil {
+		e.Findings = append(append(e.Findings, facts.plansWithoutRecord()...), facts.missingAgent()...)
+	}
 	if facts.Unread != nil {
 		e.Warnings = append(e.Warnings, cluster.Unavailable("The plans", facts.Unread))
 	}

@@ -72,16 +72,21 @@ func (f Facts) conditions() []Finding {
 			findings = append(findings, finding)
 		}
 	}
-	if _, err := notice.RecordOf(f.Node); err != nil || !status.HasAgent(f.Node) {
-		finding := Finding{Title: "No agent has reported on this node", tone: output.Wary}
-		finding.sayf("Without herald-agent, node-herald hears neither of the cloud's notices nor of a pending reboot.")
-		if err != nil {
-			finding.Title, finding.Details = "The agent's record cannot be read", []string{"The " + err.Error() + "."}
-		}
-		finding.try(f.Install.CheckAgent())
-		findings = append(findings, finding)
-	}
 	return findings
+}
+
+func (f Facts) missingAgent() []Finding {
+	finding := Finding{Title: "No agent has reported on this node", tone: output.Wary, Next: []output.Step{f.Install.CheckAgent()}}
+	switch _, err := notice.RecordOf(f.Node); {
+	case err != nil:
+		finding.Title = "The agent's record cannot be read"
+		finding.sayf("The %v.", err)
+	case status.HasAgent(f.Node):
+		return nil
+	default:
+		finding.sayf("Without herald-agent, node-herald hears neither of the cloud's notices nor of a pending reboot.")
+	}
+	return []Finding{finding}
 }
 
 func (f Facts) condition(c status.Condition) Finding {
@@ -120,9 +125,9 @@ func (f Facts) adviseOnReboot(finding *Finding) {
 	index := slices.IndexFunc(f.Plans, func(p *plan.Plan) bool { return p.Has(v1alpha1.TriggerUpgradePending) && p.Selects(f.Node) })
 	switch {
 	case index >= 0:
-		finding.sayf("Plan %s reboots the node when its turn comes.", f.Plans[index].Name)
+		finding.sayf("The reboot is up to plan %s.", f.Plans[index].Name)
 	case f.Unread == nil || f.uninstalled():
 		finding.sayf("No UpgradePlan reboots this node when an update is pending, so the update waits until you reboot it or add such a plan.")
-		finding.try(output.Stepf("See what the example plan would do, from node-herald's folder", "kubectl herald preview -f manifests/examples/reboot.yaml"))
+		finding.try(output.Stepf("See what the example plan would do, from node-herald's folder", "kubectl herald preview -f manifests/examples/reboot-only.yaml"))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/node-herald/node-herald/pkg/cli/internal/cluster"
 	"github.com/node-herald/node-herald/pkg/cli/internal/output"
 	"github.com/node-herald/node-herald/pkg/internal/fleet"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
 )
 
 func (f Facts) uninstalled() bool { return errors.Is(f.Unread, cluster.ErrNoCRDs) }
@@ -19,7 +20,7 @@ func (f Facts) plansWithoutRecord() []Finding {
 	upgrades := f.UpgradesOf(f.Name)
 	for _, p := range f.Plans {
 		recorded := slices.ContainsFunc(upgrades, func(u *v1alpha1.NodeUpgrade) bool { return u.Spec.PlanName == p.Name })
-		if f.Node != nil && p.Selects(f.Node) && !recorded {
+		if p.Selects(f.Node) && !recorded {
 			findings = append(findings, unseen(p.Name))
 		}
 	}
@@ -53,8 +54,7 @@ func (f Facts) upgrade(upgrade *v1alpha1.NodeUpgrade) Finding {
 	if meaning := strings.TrimSpace(phaseMeanings[status.Phase] + " " + known.meaning); meaning != "" {
 		finding.sayf("%s", meaning)
 	}
-	// The controller's way to retry is for those who lack this plugin.
-	if message, _, _ := strings.Cut(status.Message, " To retry: "); message != "" && !known.saysAll {
+	if message := plan.WithoutRetryCommand(status.Message); message != "" && !known.saysAll {
 		finding.sayf("The controller says: %s", message)
 	}
 	if len(status.PlannedPath) > 0 && status.Phase != v1alpha1.PhaseCompleted {

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"sigs.k8s.io/yaml"
+
+	"github.com/node-herald/node-herald/pkg/cli/internal/output"
 )
 
 // MaxBytes bounds a file.
@@ -43,6 +45,18 @@ type Object struct {
 }
 
 func (o Object) String() string { return strings.TrimSpace(o.Kind + " " + o.Name) }
+
+// Contents says what a file holds, for when that is not what was wanted.
+func Contents(objects []Object) string {
+	if len(objects) == 0 {
+		return "it is empty"
+	}
+	var names []string
+	for _, object := range objects {
+		names = append(names, fmt.Sprintf("%q of kind %q", object.Name, object.Kind))
+	}
+	return "it holds only " + output.List(names, "and")
+}
 
 // Parse returns the objects in YAML or JSON documents, with each List opened.
 func Parse(content string) ([]Object, error) {
@@ -81,7 +95,9 @@ func yamlDocuments(content string) ([]json.RawMessage, error) {
 		return nil
 	}
 	for line := range strings.Lines(content) {
-		if isMarker(line, "---") || isMarker(line, "...") {
+		if strings.HasPrefix(line, "%YAML ") && start == end {
+			start += len(line)
+		} else if isMarker(line, "---") || isMarker(line, "...") {
 			if err := flush(); err != nil {
 				return nil, err
 			}
@@ -102,6 +118,8 @@ func isMarker(line, marker string) bool {
 
 func usualCause(document string) string {
 	switch {
+	case strings.Contains("\n"+document, "\n```"):
+		return " (remove Markdown's ``` lines)"
 	case strings.Contains(document, "\n\t"):
 		return " (indent with spaces, not tabs)"
 	case strings.Contains(document, "\u00a0"):

@@ -19,7 +19,6 @@ import (
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/pkg/cli/internal/manifest"
 	"github.com/node-herald/node-herald/pkg/cli/internal/output"
-	"github.com/node-herald/node-herald/pkg/cli/internal/suggest"
 	"github.com/node-herald/node-herald/pkg/internal/channel"
 	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
@@ -48,7 +47,7 @@ func Drafts(objects []manifest.Object) ([]*Draft, error) {
 		case object.Kind == "Plan" && strings.HasPrefix(object.APIVersion, "upgrade.cattle.io/"):
 			return nil, fmt.Errorf("%s is system-upgrade-controller's: convert it with kubectl herald import", object)
 		case object.Kind != planKind && strings.HasPrefix(object.APIVersion, v1alpha1.GroupVersion.Group):
-			return nil, fmt.Errorf("%s is no %s.%s", object, planKind, suggest.Hint(object.Kind, []string{planKind}))
+			return nil, fmt.Errorf("the kind must be %s, not %q", planKind, object.Kind)
 		case object.Kind != planKind:
 			continue
 		case slices.ContainsFunc(drafts, func(d *Draft) bool { return d.Plan.Name == object.Name }):
@@ -61,7 +60,7 @@ func Drafts(objects []manifest.Object) ([]*Draft, error) {
 		drafts = append(drafts, draft)
 	}
 	if len(drafts) == 0 {
-		return nil, errors.New("it holds no " + planKind)
+		return nil, fmt.Errorf("%s. Give an %s", manifest.Contents(objects), planKind)
 	}
 	return drafts, nil
 }

@@ -53,7 +53,6 @@ func stages(p *plan.Plan, trigger v1alpha1.Trigger) string {
 	}
 	disrupts := has(v1alpha1.StepApply) || policy != v1alpha1.RebootNever
 	add(has(v1alpha1.StepPrepare), "prepare step")
-	add(!has(v1alpha1.StepApply) && policy == v1alpha1.RebootIfPending, "and only if a reboot is pending")
 	add(disrupts && mode != v1alpha1.DrainNone, "cordon")
 	add(disrupts && mode == v1alpha1.DrainEvict, "drain")
 	add(has(v1alpha1.StepApply), "apply step")
@@ -61,5 +60,8 @@ func stages(p *plan.Plan, trigger v1alpha1.Trigger) string {
 	add(policy == v1alpha1.RebootAlways || !has(v1alpha1.StepApply) && policy == v1alpha1.RebootIfPending, "reboot")
 	add(has(v1alpha1.StepVerify), "verify step")
 	add(disrupts && mode != v1alpha1.DrainNone, "uncordon")
+	if !has(v1alpha1.StepApply) && policy == v1alpha1.RebootIfPending {
+		return strings.Join(stages, ", ") + ". It stays in service unless a reboot is pending"
+	}
 	return strings.Join(stages, ", ")
 }

@@ -26,6 +26,10 @@ type Condition struct {
 // ConditionsOf lists those of the four that the Node has, most severe first.
 func ConditionsOf(node *corev1.Node) []Condition {
 	record, _ := notice.RecordOf(node) // Without a record, the conditions still speak for themselves.
+	for i := range record.Notices {
+		n := &record.Notices[i]
+		n.Deadline, n.SeenAt = encodable(n.Deadline), encodable(n.SeenAt)
+	}
 	var conditions []Condition
 	for _, kind := range notice.ConditionTypes() {
 		index := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind })
@@ -34,8 +38,8 @@ func ConditionsOf(node *corev1.Node) []Condition {
 		}
 		found := node.Status.Conditions[index]
 		condition := Condition{
-			Type: kind, Status: found.Status, Reason: found.Reason, Message: found.Message, Since: found.LastTransitionTime.UTC(),
-			Ours: slices.Contains(record.Conditions, kind),
+			Type: kind, Status: found.Status, Reason: found.Reason, Message: found.Message, Since: encodable(found.LastTransitionTime.Time),
+			Ours: IsOurs(found, record),
 		}
 		if condition.Ours && found.Status == corev1.ConditionTrue {
 			condition.Notice = behind(found, record.Notices)
@@ -43,6 +47,22 @@ func ConditionsOf(node *corev1.Node) []Condition {
 		conditions = append(conditions, condition)
 	}
 	return conditions
+}
+
+// encodable drops a time that JSON cannot hold, with which one node could break the whole report.
+func encodable(t time.Time) time.Time {
+	if _, err := t.UTC().MarshalJSON(); err != nil {
+		return time.Time{}
+	}
+	return t.UTC()
+}
+
+// IsOurs reports whether the agent wrote the condition. The node wrote the record,
+// so it is believed only about our four types.
+func IsOurs(condition corev1.NodeCondition, record notice.Record) bool {
+	// Gardener writes over our Terminating, with a reason of its own.
+	takenOver := condition.Type == notice.ConditionTerminating && condition.Reason != string(notice.ReasonTerminationRequested)
+	return slices.Contains(record.Conditions, condition.Type) && slices.Contains(notice.ConditionTypes(), condition.Type) && !takenOver
 }
 
 // behind finds the notice whose reason the condition carries. Terminating has a

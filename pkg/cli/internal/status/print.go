@@ -40,6 +40,9 @@ func (r Report) printNodes(p *output.Printer) {
 	}
 	if len(rows) > 0 {
 		p.Table([]string{"NODE", "STATE", "CONDITION", "REASON", "SOURCE", "AGE", "DEADLINE"}, rows)
+		if r.TotalNodes > len(r.Nodes) || len(r.NodesWithoutAgent) > 0 {
+			p.Blank()
+		}
 	}
 	switch quiet := r.TotalNodes - len(r.Nodes); {
 	case r.TotalNodes == 0:

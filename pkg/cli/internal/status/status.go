@@ -132,7 +132,7 @@ func progress(p *plan.Plan, upgrades []v1alpha1.NodeUpgrade, all bool) Plan {
 	}
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		result.Ready = result.Observed && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
-		result.Reason, result.Message = ready.Reason, ready.Message
+		result.Reason, result.Message = ready.Reason, plan.WithoutRetryCommand(ready.Message)
 	}
 	for i := range upgrades {
 		if !fleet.Owns(p, &upgrades[i]) {

@@ -15,7 +15,7 @@ const maxSuggestions = 3
 // Hint returns " Did you mean NAME?", or nothing if no name is close.
 func Hint(typed string, names []string) string {
 	typed = strings.ToLower(typed)
-	best, closest := min(3, 1+len(typed)/4), []string{}
+	best, closest := min(3, 1+len(typed)/5), []string{}
 	for _, name := range names {
 		lower := strings.ToLower(name)
 		distance := levenshtein.ComputeDistance(typed, lower)

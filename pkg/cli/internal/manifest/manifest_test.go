@@ -1,0 +1,84 @@
+package manifest
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+)
+
+const (
+	first  = "apiVersion: v1\nkind: A\nmetadata:\n  name: one\n"
+	second = `{"apiVersion": "v1", "kind": "B", "metadata": {"name": "two"}}`
+	both   = first + "---\n" + second
+)
+
+func read(content string) ([]Object, error) {
+	decoded, err := ReadText(strings.NewReader(content))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(decoded)
+}
+
+func TestWaysToSaveAFile(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(both)
+	require.NoError(t, err)
+	firstAsJSON := `{"apiVersion": "v1", "kind": "A", "metadata": {"name": "one"}}`
+	for _, content := range []string{
+		both, utf16, "\uFEFF" + both, strings.ReplaceAll(both, "\n", "\r\n"), strings.ReplaceAll(both, "\n", "\r"),
+		"# note\n---\n---\n" + both + "\n--- # end\n", first + "--- " + second, first + "...\n" + second, first + "\uFEFF---\n" + second,
+		"%YAML 1.1\n---\n" + both, firstAsJSON + "\n" + second, `{"apiVersion": "v1", "kind": "List", "items": [` + firstAsJSON + "," + second + "]}",
+	} {
+		objects, err := read(content)
+		require.NoError(t, err, "%q", content)
+		assert.Equal(t, "[A one B two]", fmt.Sprint(objects), "%q", content)
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	for content, want := range map[string]string{
+		both + "\n---\na:\n\tb: c\n":      "not tabs): line 9",
+		first + first:                     `line 5: key "apiVersion" already set`,
+		"just some words":                 "needs apiVersion and kind",
+		"name: caf\xe9":                   "not UTF-8",
+		strings.Repeat(" ", MaxBytes+1):   "larger than 16 MiB",
+		"kind: A\nmetadata: {name: 2031}": "metadata.name must be text",
+	} {
+		_, err := read(content)
+		assert.ErrorContains(t, err, want, "%.80q", content)
+	}
+}
+
+func TestUnknownFields(t *testing.T) {
+	var plan v1alpha1.UpgradePlan
+	unknown, err := Decode([]byte(`{"spec": {"revision": "a", "steps": {"apply": {"imgae": "b"}}, "windows": [{"timezone": "UTC"}], "x": 1}}`), &plan)
+	require.NoError(t, err)
+	assert.Equal(t, "a", plan.Spec.Revision)
+	assert.Equal(t, []string{
+		"There is no field spec.steps.apply.imgae. Did you mean image?",
+		"There is no field spec.windows[0].timezone. Did you mean timeZone?",
+		"There is no field spec.x.",
+	}, unknown)
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(both)
+	f.Add(`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v", "kind": "K", "spec": {"windows": [{"a.b": 1}]}}]}`)
+	f.Fuzz(func(t *testing.T, content string) {
+		objects, _ := read(content)
+		for _, object := range objects {
+			require.NotEmpty(t, object.Kind)
+			require.True(t, json.Valid(object.JSON))
+			if unknown, err := Decode(object.JSON, &v1alpha1.UpgradePlan{}); err != nil {
+				require.Empty(t, unknown)
+			}
+		}
+	})
+}

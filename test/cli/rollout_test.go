@@ -1,0 +1,112 @@
+package cli_test
+
+import (
+	"errors"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/test/harness"
+)
+
+func worker(t *testing.T, name, poolName string) *harness.Kubelet {
+	return cluster.StartKubelet(t, harness.KubeletConfig{Name: name, Labels: pool(poolName), NoAgent: true})
+}
+
+func testFailureAndRetry(t *testing.T) {
+	first := worker(t, "broken-1", "broken")
+	first.On(v1alpha1.StepApply, harness.Exit(3, "disk \x1b[31mfull"))
+	cluster.CreatePlan(t, "broken", specFor("broken", oneStep))
+	failed := cluster.WaitForPhase(t, "broken", "broken-1", v1alpha1.PhaseFailed, v1alpha1.ReasonStepFailed)
+	worker(t, "broken-2", "broken")
+	cluster.WaitForPhase(t, "broken", "broken-2", v1alpha1.PhaseQueued, v1alpha1.ReasonHalted)
+	cluster.WaitForPlan(t, "broken", "both nodes", func(plan *v1alpha1.UpgradePlan) bool { return plan.Status.Nodes == 2 })
+
+	herald(t, "status").says("broken Halted 0/2 0 1 1", "broken-1 Failed StepFailed", "See why a node failed")
+	herald(t, "explain", "broken-2").says("Other nodes have failed")
+	herald(t, "retry", "broken-2").fails("has not failed")
+	herald(t, "retry", "broken").fails("--plan broken")
+	explained := herald(t, "explain", "broken-1").says("it failed", "exit code 3", "kubectl logs -n node-herald "+failed.Status.Attempt.Step.Pod)
+
+	explained.follow("kubectl herald retry").says("one more attempt")
+	again := cluster.WaitForUpgrade(t, "broken", "broken-1", "a second failure", func(upgrade *v1alpha1.NodeUpgrade) bool {
+		return upgrade.Status.Attempts == 2 && upgrade.Status.Phase == v1alpha1.PhaseFailed
+	})
+	assert.Contains(t, failed.Status.Message, `"retryNonce":"`+again.Spec.RetryNonce+`"`, "the controller's own command does the same")
+
+	first.On(v1alpha1.StepApply, harness.Exit(0, ""))
+	herald(t, "retry", "--plan", "broken").says("broken-1")
+	cluster.WaitForPlanReason(t, "broken", v1alpha1.ReasonUpToDate)
+	assert.Len(t, first.Steps(), 3)
+}
+
+func testPauseAndHold(t *testing.T) {
+	held, _ := worker(t, "steered-1", "steered"), worker(t, "steered-2", "steered")
+	cluster.CreatePlan(t, "steered", specFor("steered", "paused: true, "+oneStep))
+	cluster.WaitForPhase(t, "steered", "steered-1", v1alpha1.PhaseQueued, v1alpha1.ReasonPaused)
+
+	herald(t, "hold", "steered-1", "no-such-node").fails("no node named")
+	assert.False(t, cluster.Upgrades(t, "steered")["steered-1"].Spec.Hold, "a mistyped name stops the whole command")
+	herald(t, "hold", "steered-1").says("is on hold")
+	herald(t, "resume", "stered").fails("Did you mean steered?")
+	herald(t, "resume", "steered").says("clear it there too")
+	cluster.WaitForPhase(t, "steered", "steered-2", v1alpha1.PhaseCompleted, v1alpha1.ReasonSucceeded)
+
+	generation := cluster.Plan(t, "steered").Generation
+	herald(t, "pause", "steered").says("is paused")
+	assert.Equal(t, generation, cluster.Plan(t, "steered").Generation, "the spec, which GitOps would revert, is untouched")
+	herald(t, "pause", "steered", "-o", "json").says(`"changed": false`)
+
+	explained := herald(t, "explain", "steered-1").says("on hold", "The plan is paused")
+	explained.follow("kubectl herald release").says("no longer on hold")
+	cluster.WaitForPhase(t, "steered", "steered-1", v1alpha1.PhaseQueued, v1alpha1.ReasonPaused)
+	assert.Empty(t, held.Steps())
+	explained.follow("kubectl herald resume").says("goes on")
+	cluster.WaitForPlanReason(t, "steered", v1alpha1.ReasonUpToDate)
+}
+
+// testWatch follows one reboot in a pipe and on a terminal.
+func testWatch(t *testing.T) {
+	node, reboot := cluster.StartKubelet(t, harness.KubeletConfig{Name: "watched-1", Labels: pool("watched")}), make(chan struct{})
+	node.On(v1alpha1.StepReboot, harness.After(reboot, node.HeraldReboot))
+	cluster.CreatePlan(t, "watched", specFor("watched", ""))
+
+	piped := harness.StartProcess(t, environment(t), harness.Binary(t, "kubectl-herald"), "status", "--watch")
+	command, screen := plugin(t, "status", "--watch"), &harness.Process{}
+	terminal, err := pty.StartWithSize(command, &pty.Winsize{Rows: 200, Cols: 160})
+	require.NoError(t, err)
+	defer terminal.Close()
+	go func() { _, _ = io.Copy(screen, terminal) }() // It ends with an error when the plugin exits.
+	awaitBoth := func(pattern string) {
+		t.Helper()
+		harness.Eventually(t, pattern, func() error {
+			if match := regexp.MustCompile(pattern); !match.MatchString(piped.Output()) || !match.MatchString(screen.Output()) {
+				return errors.New("not shown yet")
+			}
+			return nil
+		})
+	}
+	awaitBoth(`watched +\S*UpToDate`)
+	node.RequireReboot()
+	awaitBoth(`watched-1 +\S*Rebooting`)
+	herald(t, "explain", "watched-1").says("Plan watched cordoned it", "is being rebooted")
+	close(reboot)
+	cluster.WaitForPhase(t, "watched", "watched-1", v1alpha1.PhaseCompleted, v1alpha1.ReasonSucceeded)
+	awaitBoth(`(?s)watched-1 +\S*Rebooting.*watched +\S*UpToDate`)
+
+	piped.Signal(syscall.SIGINT)
+	assert.Zero(t, piped.Wait(t))
+	assert.NotContains(t, piped.Output(), "\x1b")
+	require.NoError(t, command.Process.Signal(os.Interrupt))
+	require.NoError(t, command.Wait())
+	assert.Contains(t, screen.Output(), "\x1b[36mRebooting\x1b[0m")
+	assert.Greater(t, strings.Count(screen.Output(), "\x1b[H"), 1, "the screen is redrawn")
+}
