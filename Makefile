@@ -37,12 +37,16 @@ lint-interop: ## Run golangci-lint on that module
 
 SEEDS ?= 200
 FIRST_SEED ?= 1
-.PHONY: simulate simulate-long
+FUZZTIME ?= 5000x
+.PHONY: simulate simulate-long fuzz
 simulate: ## Run the controller through SEEDS seeded storms of faults
 	$(STATIC) go test -count=1 -timeout=2h -v ./pkg/controller/internal/simulation -run TestSeeds -seeds=$(SEEDS) -first-seed=$(FIRST_SEED)
 
 simulate-long: ## Run 10,000 of them
 	@$(MAKE) --no-print-directory simulate SEEDS=10000
+
+fuzz: ## Run each fuzz target for FUZZTIME, a count or a time
+	$(STATIC) hack/fuzz $(FUZZTIME)
 
 vet: ## Type-check with go vet
 	$(STATIC) go vet -tags e2e,interop $(PKG)
