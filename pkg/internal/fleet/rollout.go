@@ -95,7 +95,7 @@ func (f *Fleet) member(p *plan.Plan, name string, upgrade *v1alpha1.NodeUpgrade)
 	if upgrade != nil {
 		status = &upgrade.Status
 	}
-	if m.Node != nil && (status.Attempt == nil || status.Attempt.Revision != p.Digest) {
+	if m.Node != nil && (status.Attempt == nil || status.Attempt.Revision != p.Digest || status.Phase == v1alpha1.PhaseFailed) {
 		m.Need = p.Need(m.Node, status, f.Plans, f.Now)
 	}
 	switch {

@@ -44,6 +44,15 @@ func (n Need) Hop() release.Version {
 
 // Need judges the node by what it reports and by past, which may be empty. plans are all of the cluster's.
 func (p *Plan) Need(node *corev1.Node, past *v1alpha1.NodeUpgradeStatus, plans []*Plan, now time.Time) Need {
+	need := p.need(node, past, plans, now)
+	// A retry keeps its place, so that a fix is tried on the node that is hurt already.
+	if failed := past.Attempt; need.Due() && past.Phase == v1alpha1.PhaseFailed && failed != nil && failed.WaitingSince.Time.Before(need.Since) {
+		need.Since = failed.WaitingSince.Time
+	}
+	return need
+}
+
+func (p *Plan) need(node *corev1.Node, past *v1alpha1.NodeUpgradeStatus, plans []*Plan, now time.Time) Need {
 	switch {
 	case nodestate.Terminating(node):
 		return Need{Reason: v1alpha1.ReasonNodeTerminating, Message: "The node is terminating, and is left out of the rollout."}
@@ -89,7 +98,11 @@ func (p *Plan) revisionNeed(node *corev1.Node, past *v1alpha1.NodeUpgradeStatus,
 		}
 		return Need{Settled: true, Reason: v1alpha1.ReasonSucceeded, Message: "The node has completed this revision."}
 	}
-	due := Need{Trigger: v1alpha1.TriggerRevision, Since: now}
+	// Not the time at which this is noticed, which would make the order of equals a matter of chance.
+	due := Need{Trigger: v1alpha1.TriggerRevision, Since: p.CreationTimestamp.Time}
+	if node.CreationTimestamp.After(due.Since) {
+		due.Since = node.CreationTimestamp.Time
+	}
 	if p.Target.IsZero() {
 		return due
 	}

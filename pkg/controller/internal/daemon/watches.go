@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -78,7 +79,14 @@ func (w *wiring) startInformers(ctx context.Context) error {
 func (w *wiring) newController(name string, workers int) *builder.Builder {
 	return builder.ControllerManagedBy(w.manager).Named(name).WithOptions(runtimecontroller.Options{
 		MaxConcurrentReconciles: workers,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](shortestBackoff, longestBackoff),
+		LogConstructor: func(request *reconcile.Request) logr.Logger {
+			if request == nil {
+				// All that it says is which watches it starts. Errors are logged at any level.
+				return w.Logger.WithValues("controller", name).V(1)
+			}
+			return w.Logger.WithValues("controller", name, "object", request.Name)
+		},
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](shortestBackoff, longestBackoff),
 		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
 			return workqueue.NewTypedRateLimitingQueueWithConfig(limiter, workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: w.Clock})
 		},

@@ -50,7 +50,10 @@ func (p *pass) wantedNode() *corev1.Node {
 		want(p.plan.Spec.Drain.Mode != v1alpha1.DrainNone || cordon.Unschedulable.HeldBy(node, p.holder()), cordon.Unschedulable)
 		want(*p.plan.Spec.Drain.ExcludeFromLoadBalancers, cordon.LoadBalancerExclusion)
 	}
-	want(out || atWork && p.status.Attempt.Step != nil, cordon.ScaleDownDisabled, cordon.DoNotDisrupt)
+	// They go on with the cordon, whose patch may have landed with no status to say so yet.
+	if cordoning := atWork && !out && p.status.Phase == v1alpha1.PhaseDraining; !cordoning {
+		want(out || atWork && p.status.Attempt.Step != nil, cordon.ScaleDownDisabled, cordon.DoNotDisrupt)
+	}
 	want(p.wantsTaint(), cordon.QueuedTaint)
 
 	if atWork && p.status.Attempt.Nonce != "" {
