@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"regexp"
 	"time"
 
 	"github.com/node-herald/node-herald/pkg/internal/release"
@@ -59,9 +60,11 @@ func Resolve(ctx context.Context, address string) (release.Version, error) {
 	return found, nil
 }
 
-// versionIn wants a minor version too, or a redirect to /404 or /v2 would pass for a release.
+// majorAndMinor keeps a redirect to /404, /v2 or /503-error.html from passing for a release.
+var majorAndMinor = regexp.MustCompile(`^v?[0-9]+\.[0-9]`)
+
 func versionIn(text string) release.Version {
-	if path.Ext(text) == "" {
+	if !majorAndMinor.MatchString(text) {
 		return release.Version{}
 	}
 	version, _ := release.Parse(text)

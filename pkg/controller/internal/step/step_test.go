@@ -1,0 +1,90 @@
+package step
+
+import (
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+)
+
+func TestOutcomeOf(t *testing.T) {
+	in := func(phase corev1.PodPhase, reason string, state corev1.ContainerState) *corev1.Pod {
+		return &corev1.Pod{Status: corev1.PodStatus{Phase: phase, Reason: reason, ContainerStatuses: []corev1.ContainerStatus{{State: state}}}}
+	}
+	exit := func(code int32, reason string) corev1.ContainerState {
+		return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason}}
+	}
+	pulling := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: "no such\nimage"}}
+	for _, c := range []struct {
+		pod   *corev1.Pod
+		state State
+		cause string
+	}{
+		{nil, Interrupted, "was deleted"},
+		{&corev1.Pod{}, NotStarted, "has not started"},
+		{in(corev1.PodPending, "", pulling), NotStarted, "has not started (ImagePullBackOff no such image)"},
+		{in(corev1.PodSucceeded, "", exit(0, "Completed")), Succeeded, "has finished"},
+		{in(corev1.PodFailed, "", exit(1, "Error")), Failed, "ended with exit code 1"},
+		{in(corev1.PodFailed, "", exit(128, "StartError")), Failed, "ended with exit code 128 (StartError)"},
+		{in(corev1.PodFailed, "", exit(137, "OOMKilled")), Failed, "ended with exit code 137 (OOMKilled)"},
+		{in(corev1.PodFailed, "", exit(143, "Error")), Interrupted, "ended with exit code 143"},
+		{in(corev1.PodFailed, "", exit(255, "Unknown")), Interrupted, "ended with exit code 255 (Unknown)"},
+		{in(corev1.PodFailed, "DeadlineExceeded", exit(137, "Error")), TimedOut, "ended with exit code 137"},
+		{in(corev1.PodFailed, "Evicted", corev1.ContainerState{}), Interrupted, "was stopped (Evicted)"},
+	} {
+		assert.Equal(t, Outcome{State: c.state, Cause: c.cause}, OutcomeOf(c.pod))
+	}
+}
+
+func TestImageFor(t *testing.T) {
+	p := plan.Compile(&v1alpha1.UpgradePlan{Spec: v1alpha1.UpgradePlanSpec{
+		Steps:   &v1alpha1.Steps{Apply: &v1alpha1.ApplyStep{Step: v1alpha1.Step{Image: "main"}}},
+		Catalog: []v1alpha1.Release{{Version: "1.33.6", Image: "special"}},
+	}})
+	for _, c := range [][3]string{
+		{"main", "", "main"},
+		{"main", "v1.34.3+k3s1", "main:v1.34.3-k3s1"},
+		{"main", "v1.33.6", "special:v1.33.6"},
+		{"other", "v1.33.6", "other:v1.33.6"},
+		{"other:1", "v1.33.6", "other:1"},
+		{"other@sha256:00", "v1.33.6", "other@sha256:00"},
+		{"example.com:5000/other", "v1.33.6", "example.com:5000/other:v1.33.6"},
+	} {
+		assert.Equal(t, c[2], imageFor(p, &v1alpha1.Step{Image: v1alpha1.Image(c[0])}, c[1]))
+	}
+}
+
+func TestRebootPod(t *testing.T) {
+	upgrade := &v1alpha1.NodeUpgrade{Status: v1alpha1.NodeUpgradeStatus{
+		Attempt: &v1alpha1.Attempt{BootID: "boot", Step: &v1alpha1.StepStatus{Name: v1alpha1.StepReboot}},
+	}}
+	for want, reboot := range map[string]v1alpha1.Reboot{
+		"--method=logind": {},
+		"--method=signal": {Method: v1alpha1.RebootBySignal},
+		"--method=command --host-root=/host -- reboot now": {Method: v1alpha1.RebootByCommand, Command: []string{"reboot", "now"}},
+	} {
+		p := plan.Compile(&v1alpha1.UpgradePlan{Spec: v1alpha1.UpgradePlanSpec{Reboot: reboot, ServiceAccountName: "steps"}})
+		pod := Builder{}.RebootPod(p, upgrade, time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), 10*time.Minute)
+		assert.Equal(t, "--boot-id=boot --not-after=2027-01-01T00:05:00Z "+want, strings.Join(pod.Spec.Containers[0].Args, " "))
+		assert.Equal(t, reboot.Method != "", pod.Spec.HostPID, "logind needs only the bus")
+		assert.False(t, *pod.Spec.AutomountServiceAccountToken)
+		boot, _ := BootEndedBy(pod)
+		assert.Equal(t, "boot", boot)
+	}
+}
+
+func FuzzTail(f *testing.F) {
+	f.Add(strings.Repeat("line\r\n", 20) + "\x1b[31m\xff" + strings.Repeat("é", 300))
+	f.Fuzz(func(t *testing.T, log string) {
+		tail := Tail(log + "\nlast\n\n")
+		assert.True(t, utf8.ValidString(tail) && strings.HasSuffix(tail, "last"))
+		assert.NotRegexp(t, `[\x00-\x1f]`, tail)
+		assert.LessOrEqual(t, len(tail), LogLines*(maxLogLineBytes+len(" | ")))
+	})
+}

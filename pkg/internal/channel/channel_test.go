@@ -1,0 +1,50 @@
+package channel
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestResolve(t *testing.T) {
+	routes := http.NewServeMux()
+	for from, to := range map[string]string{
+		"/stable": "/releases/tag/v1.34.3+k3s1", "/escaped": "/tag/v1.34.3%2Brke2r1", "/moved": "/stable", "/loop": "/loop", "/gone": "/404",
+	} {
+		routes.Handle(from, http.RedirectHandler(to, http.StatusFound))
+	}
+	for path, body := range map[string]string{
+		"/json": `{"name":"stable","latest":"v1.33.6+k3s1"}`, "/page": "<html>", "/huge": strings.Repeat(" ", maxBodyBytes) + `{"latest":"v1.2"}`,
+	} {
+		routes.HandleFunc(path, func(reply http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(reply, body) })
+	}
+	server := httptest.NewServer(routes)
+	defer server.Close()
+
+	for path, want := range map[string]string{"/stable": "v1.34.3+k3s1", "/escaped": "v1.34.3+rke2r1", "/moved": "v1.34.3+k3s1", "/json": "v1.33.6+k3s1"} {
+		version, err := Resolve(t.Context(), server.URL+path)
+		require.NoError(t, err, path)
+		assert.Equal(t, want, version.String())
+	}
+	for path, want := range map[string]string{"/loop": "status 302", "/gone": "status 404", "/page": "neither", "/huge": "neither"} {
+		_, err := Resolve(t.Context(), server.URL+path)
+		assert.ErrorContains(t, err, want, path)
+	}
+}
+
+func FuzzVersionIn(f *testing.F) {
+	for _, seed := range []string{"v1.34.3+k3s1", "404", "v2", "2024-report.html", "index.html"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if version := versionIn(text); !version.IsZero() {
+			assert.Equal(t, text, version.String())
+			assert.Regexp(t, `^v?\d+\.\d`, text)
+		}
+	})
+}
