@@ -16,7 +16,7 @@ func (c *Cluster) RunPod(t T, nodeName, name string, changes ...func(*corev1.Pod
 	t.Helper()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: name, Labels: map[string]string{workloadLabel: name},
+			Namespace: metav1.NamespaceDefault, Name: name, Labels: map[string]string{workloadLabel: name},
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: name, UID: "owner", Controller: new(true)}},
 		},
 		Spec: corev1.PodSpec{NodeName: nodeName, Containers: []corev1.Container{{Name: "app", Image: "registry.example.com/app:1"}}},
@@ -24,7 +24,7 @@ func (c *Cluster) RunPod(t T, nodeName, name string, changes ...func(*corev1.Pod
 	for _, change := range changes {
 		change(pod)
 	}
-	pods := c.Client.CoreV1().Pods(metav1.NamespaceDefault)
+	pods := c.Client.CoreV1().Pods(pod.Namespace)
 	pod, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
 	Must(t, err)
 	pod.Status.Phase, pod.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}

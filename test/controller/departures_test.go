@@ -1,0 +1,98 @@
+package controller_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/test/cloudsim"
+	"github.com/node-herald/node-herald/test/harness"
+)
+
+func deleteNode(t *testing.T, k *harness.Kubelet) {
+	t.Helper()
+	require.NoError(t, cluster.Client.CoreV1().Nodes().Delete(t.Context(), k.Name, metav1.DeleteOptions{}))
+}
+
+func TestATerminatingNodeIsDroppedAndIsNoFailure(t *testing.T) {
+	p := sharedPool(t)
+	sim := cloudsim.Start(t)
+	doomed := p.node("a", func(config *harness.KubeletConfig) { config.Agent.Cloud, config.Agent.MetadataURL = "gcp", sim.URL })
+	next := p.node("b", withoutAgent)
+	doomed.On(api.StepApply, harness.Hang)
+	p.plan(applyStep, noReboot)
+
+	p.awaitRunning(doomed, api.StepApply)
+	sim.Preempt()
+	p.await(doomed, api.PhasePending, api.ReasonNodeTerminating)
+	p.awaitDone(next)
+	assert.Equal(t, "1 of 1 nodes are completed.", p.awaitPlan(api.ReasonUpToDate))
+	p.awaitStepPods()
+}
+
+func TestANodeThatNeverReturnsKeepsItsSlotAndStaysAFailure(t *testing.T) {
+	p := ownPool(t)
+	lost, next := p.pendingNode("a"), p.pendingNode("b")
+	lost.On(api.StepReboot, func(context.Context, *corev1.Pod) harness.Outcome {
+		lost.PowerOff()
+		return harness.Lost
+	})
+	p.plan("maxFailures: 2")
+
+	cluster.WaitForCondition(t, lost.Name, corev1.NodeReady, corev1.ConditionUnknown)
+	p.await(lost, api.PhaseRebooting, api.ReasonAwaitingReboot)
+	p.clock.Advance(t, defaultTimeout)
+	p.await(lost, api.PhaseFailed, api.ReasonRebootTimeout)
+	p.awaitPlan(api.ReasonNodesFailed)
+	p.clock.Advance(t, 7*harness.Day)
+	// This is judged by a later pass than any that the clock woke.
+	p.edit("paused: true")
+	p.awaitBlocked(next, api.ReasonPaused)
+	p.edit("paused: false")
+	p.awaitBlocked(next, api.ReasonWaitingForSlot)
+
+	// A health check replaces the machine. The kernel that killed it must not go on to the next.
+	p.edit("maxFailures: 1")
+	deleteNode(t, lost)
+	p.await(lost, api.PhaseFailed, api.ReasonNodeVanished)
+	p.start()
+	p.awaitBlocked(next, api.ReasonHalted)
+	assert.Equal(t, oneByOne(lost), p.cordons.soFar())
+
+	p.edit("retryNonce: understood")
+	p.awaitDone(next)
+	assert.Equal(t, "1 of 1 nodes are completed.", p.awaitPlan(api.ReasonUpToDate))
+}
+
+func TestANodeThatIsRemovedInGoodHealthIsNoFailure(t *testing.T) {
+	p := sharedPool(t)
+	removed, next := p.node("a", withoutAgent), p.node("b", withoutAgent)
+	removed.On(api.StepApply, harness.Hang)
+	p.plan(applyStep, noReboot)
+	p.awaitRunning(removed, api.StepApply)
+	deleteNode(t, removed)
+	p.awaitDone(next)
+	assert.Equal(t, "1 of 1 nodes are completed.", p.awaitPlan(api.ReasonUpToDate))
+}
+
+func TestDeletingAPlanLiftsItsCordonOnceItsPodHasStopped(t *testing.T) {
+	p := sharedPool(t)
+	k := p.node("a", withoutAgent)
+	k.On(api.StepApply, harness.Hang)
+	p.plan(applyStep, noReboot)
+	p.awaitRunning(k, api.StepApply)
+
+	k.GoOffline()
+	cluster.DeletePlan(t, p.name)
+	p.awaitStatus(k, "the wait for the pod", func(status api.NodeUpgradeStatus) bool { return status.Claim.ReleaseWaitsFor != "" })
+	assert.True(t, cluster.Node(t, k.Name).Spec.Unschedulable)
+	k.ComeOnline()
+	awaitNoUpgrades(t, p.name)
+	p.awaitInService(k)
+	p.awaitStepPods()
+}

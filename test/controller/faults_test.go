@@ -1,0 +1,186 @@
+package controller_test
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	api "github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/test/harness"
+)
+
+type roundTrip func(*http.Request) (*http.Response, error)
+
+func (f roundTrip) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+// through returns the flag that sends a controller's requests, under its own identity, through meddle.
+func through(t *testing.T, meddle func(*http.Request, roundTrip) (*http.Response, error)) string {
+	t.Helper()
+	transport, err := rest.TransportFor(harness.ConfigFrom(t, cluster.ServiceAccountKubeconfig(t, api.DefaultNamespace, "herald-controller")))
+	require.NoError(t, err)
+	target, err := url.Parse(cluster.URL)
+	require.NoError(t, err)
+	server := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite:       func(request *httputil.ProxyRequest) { request.SetURL(target) },
+		Transport:     roundTrip(func(request *http.Request) (*http.Response, error) { return meddle(request, transport.RoundTrip) }),
+		ErrorHandler:  func(reply http.ResponseWriter, _ *http.Request, _ error) { reply.WriteHeader(http.StatusBadGateway) },
+		ErrorLog:      log.New(io.Discard, "", 0),
+		FlushInterval: -1,
+	})
+	suite.Cleanup(server.Close)
+	return "--kubeconfig=" + cluster.WriteKubeconfig(t, server.URL, &clientcmdapi.AuthInfo{})
+}
+
+func TestTheControllerIsKilledAfterEachWrite(t *testing.T) {
+	p := idlePool(t)
+	k := p.pendingNode("a")
+	workload := p.pod(k, "workload")
+	p.plan()
+
+	// Each life gets one write through, and never hears the reply.
+	var spent atomic.Bool
+	wrote := make(chan struct{}, 1)
+	flag := through(t, func(request *http.Request, send roundTrip) (*http.Response, error) {
+		// Neither Events nor the plan's summary bear on the node.
+		if request.Method == http.MethodGet || strings.Contains(request.URL.Path, "/events") || strings.Contains(request.URL.Path, "/upgradeplans/") {
+			return send(request)
+		}
+		if !spent.Swap(true) {
+			if response, err := send(request); err == nil {
+				response.Body.Close()
+			}
+			wrote <- struct{}{}
+		}
+		return nil, io.ErrUnexpectedEOF
+	})
+	done := func() bool {
+		upgrade := cluster.Upgrades(t, p.name)[k.Name]
+		return upgrade != nil && upgrade.Status.Phase == api.PhaseCompleted && len(upgrade.Finalizers) == 0
+	}
+	lives := 0
+	for ; !done(); lives++ {
+		require.Less(t, lives, 60, "the controller makes no progress")
+		spent.Store(false)
+		p.startWith(harness.ControllerConfig{Args: []string{flag}})
+		select {
+		case <-wrote:
+		case <-time.After(harness.Patience):
+			require.FailNow(t, "the controller writes nothing more", "%+v", cluster.Upgrades(t, p.name)[k.Name])
+		}
+		p.controller.Kill()
+	}
+	p.start()
+	p.awaitDone(k)
+	assert.Greater(t, lives, 10)
+	assert.Equal(t, oneByOne(k), p.cordons.soFar())
+	assert.Equal(t, []api.StepName{api.StepReboot}, k.Steps())
+	assert.False(t, exists(t, workload))
+}
+
+// laggard delays each read of a watch.
+type laggard struct{ io.ReadCloser }
+
+func (l laggard) Read(buffer []byte) (int, error) {
+	count, err := l.ReadCloser.Read(buffer)
+	time.Sleep(50 * time.Millisecond)
+	return count, err
+}
+
+func TestTwentyNodesAndALateWatchNeverOverspendTheBudget(t *testing.T) {
+	p := ownPool(t, through(t, func(request *http.Request, send roundTrip) (*http.Response, error) {
+		response, err := send(request)
+		if err == nil && request.URL.Query().Has("watch") && strings.HasSuffix(request.URL.Path, "/nodeupgrades") {
+			response.Body = laggard{response.Body}
+		}
+		return response, err
+	}))
+	for i := range 20 {
+		p.node(fmt.Sprint(i), withoutAgent)
+	}
+	p.plan(applyStep, noReboot)
+	cluster.WaitForPlan(t, p.name, "four nodes", func(plan *api.UpgradePlan) bool { return plan.Status.Completed >= 4 })
+	assert.Equal(t, 1, p.cordons.soFar().peak)
+
+	p.edit("maxUnavailable: 19%")
+	p.awaitPlan(api.ReasonUpToDate)
+	history := p.cordons.soFar()
+	assert.LessOrEqual(t, history.peak, 3, "a percentage is rounded down")
+	assert.Len(t, history.order, 20)
+}
+
+func TestAStandbyTakesOverAndAnAPIServerRestartIsOutlasted(t *testing.T) {
+	p := ownPool(t, "--leader-elect")
+	a, b := p.node("a", withoutAgent), p.node("b", withoutAgent)
+	finishA := p.pauseIn(a, api.StepApply)
+	p.plan(applyStep, noReboot)
+	p.awaitRunning(a, api.StepApply)
+	p.ask(b, "hold: true")
+
+	leader := p.controller
+	p.controller = nil
+	p.start("--leader-elect")
+	assert.Zero(t, leader.Terminate(t))
+	finishA()
+	p.awaitDone(a)
+	assert.Len(t, a.StepPods(), 1, "the new leader adopts the pod")
+
+	// A leader that cannot renew its Lease exits, so this part is without one.
+	assert.Zero(t, p.controller.Terminate(t))
+	p.start()
+	cluster.StopAPIServer()
+	cluster.StartAPIServer(t)
+	p.ask(b, "hold: false")
+	p.awaitDone(b)
+}
+
+func TestAnIdleControllerSendsNothing(t *testing.T) {
+	p := ownPool(t)
+	done, held := p.node("a", withoutAgent), p.node("b", withoutAgent)
+	held.GoOffline()
+	p.plan(applyStep, noReboot)
+	p.awaitDone(done)
+	p.awaitBlocked(held, api.ReasonNodeNotReady)
+	cluster.WaitForUpgrade(t, p.name, done.Name, "no finalizer", func(upgrade *api.NodeUpgrade) bool { return len(upgrade.Finalizers) == 0 })
+	cluster.WaitForPlan(t, p.name, "the counts", func(plan *api.UpgradePlan) bool { return plan.Status.Completed == 1 })
+
+	// A new controller looks at everything once.
+	p.controller.Kill()
+	before := len(cluster.RequestsBy(t, harness.ControllerUser))
+	p.start()
+	passes := func(controller string) string {
+		return fmt.Sprintf(`controller_runtime_reconcile_total{controller=%q,result="success"}`, controller)
+	}
+	for _, controller := range []string{"admission", "upgradeplan", "nodeupgrade"} {
+		harness.Eventually(t, "a pass of "+controller, func() error {
+			if count, _ := p.controller.Metric(passes(controller)); count == 0 {
+				return io.EOF
+			}
+			return nil
+		})
+	}
+	p.clock.Advance(t, harness.Day)
+	cluster.PatchNode(t, done.Name, `{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":"2041-01-02T03:04:05Z"}]}}`, "status")
+	// One change that must be written shows that all before it has been seen.
+	done.SetVersion("v1.34.2")
+	p.awaitStatus(done, "the version", func(status api.NodeUpgradeStatus) bool { return status.CurrentVersion == "v1.34.2" })
+	var writes []string
+	for _, request := range cluster.RequestsBy(t, harness.ControllerUser)[before:] {
+		if request.Verb != "get" && request.Verb != "list" && request.Verb != "watch" {
+			writes = append(writes, request.Verb+" "+request.ObjectRef.Name)
+		}
+	}
+	assert.Equal(t, []string{"update " + p.name + "." + done.Name}, writes)
+}
