@@ -12,8 +12,10 @@ func main() {
 	os.Exit(harness.Main(func(t harness.T) {
 		heading("Building, and starting kube-apiserver and etcd on loopback")
 		harness.Binary(t, "herald-agent")
+		harness.Binary(t, "herald-controller")
 		cluster := harness.StartCluster(t)
 		showNotices(t, cluster)
+		showRollout(t, cluster)
 		heading("Cleaning up")
 	}))
 }
