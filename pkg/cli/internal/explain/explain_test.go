@@ -1,0 +1,53 @@
+package explain
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/cli/internal/cluster"
+	"github.com/node-herald/node-herald/pkg/cli/internal/output"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
+)
+
+func explained(node *corev1.Node, status v1alpha1.NodeUpgradeStatus) string {
+	var source v1alpha1.UpgradePlan
+	source.Name = "workers"
+	upgrade := v1alpha1.NodeUpgrade{Spec: v1alpha1.NodeUpgradeSpec{PlanName: "workers", NodeName: "a"}, Status: status}
+	var out bytes.Buffer
+	Build(Facts{
+		Name: "a", Node: node, Install: cluster.Install{Namespace: "ops"},
+		Rollouts: cluster.Rollouts{Plans: []*plan.Plan{plan.Compile(&source)}, Upgrades: []v1alpha1.NodeUpgrade{upgrade}},
+	}).Print(output.NewPrinter(&out))
+	return out.String()
+}
+
+func TestAVanishedNode(t *testing.T) {
+	text := explained(nil, v1alpha1.NodeUpgradeStatus{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonNodeVanished})
+	assert.Contains(t, text, "no longer exists")
+	assert.Contains(t, text, "kubectl herald retry a --plan workers")
+}
+
+func TestAFailedNodeThatIsKeptOut(t *testing.T) {
+	text := explained(&corev1.Node{}, v1alpha1.NodeUpgradeStatus{
+		Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonStepFailed, Message: "Its last lines: [Oops. To retry: wait]. To retry: kubectl patch",
+		Attempt: &v1alpha1.Attempt{Step: &v1alpha1.StepStatus{Pod: "step"}}, Claim: &v1alpha1.Claim{ReleaseWaitsFor: "The node has to be Ready."},
+	})
+	assert.Contains(t, text, "[Oops. To retry: wait].\n")
+	assert.Contains(t, text, "It is not back in service yet. The node has to be Ready.")
+	assert.Contains(t, text, "kubectl logs -n ops step")
+}
+
+func TestNoCommandLacksItsPod(t *testing.T) {
+	for reason := range glossary {
+		text := explained(&corev1.Node{}, v1alpha1.NodeUpgradeStatus{Phase: v1alpha1.PhaseQueued, Reason: reason})
+		assert.NotRegexp(t, `(?m)(kubectl (logs|describe pod)|^ +:)$`, text, reason)
+	}
+}
+
+func TestAReasonOfALaterRelease(t *testing.T) {
+	assert.Contains(t, explained(&corev1.Node{}, v1alpha1.NodeUpgradeStatus{Phase: v1alpha1.PhaseQueued, Reason: "New", Message: "Do this."}), "The controller says: Do this.")
+}
