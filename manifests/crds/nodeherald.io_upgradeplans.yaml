@@ -269,8 +269,9 @@ spec:
                           fire yet.
                         type: boolean
                       match:
-                        description: Match is a regular expression for the whole names
-                          of the alerts that count. The default is all.
+                        description: |-
+                          Match is a regular expression for the whole names of the alerts that count. The default is all
+                          but node-herald's own about reboots, upgrades and plans.
                         maxLength: 1024
                         type: string
                       secretName:

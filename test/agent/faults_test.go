@@ -120,11 +120,12 @@ func TestCloudTextIsBoundedAndStaysText(t *testing.T) {
 func TestAPIServerOutage(t *testing.T) {
 	t.Parallel()
 	own := harness.StartCluster(t)
-	running, starting := unregisteredMachine(t, own, "gcp"), unregisteredMachine(t, own, "auto")
+	running, starting := unregisteredMachine(t, own, "gcp", "--drain"), unregisteredMachine(t, own, "auto")
 	starting.host.Write(t, "/sys/class/dmi/id/product_name", "Google")
 	own.CreateNode(t, running.name)
 	own.CreateNode(t, starting.name)
 	running.start()
+	pod := running.pod("app", 5)
 
 	own.StopAPIServer()
 	starting.launch()
@@ -143,6 +144,18 @@ func TestAPIServerOutage(t *testing.T) {
 		m.assertOnly(terminating) // It needs the watch to be back too.
 		m.agent.WaitUntilReady(t)
 	}
+	own.WaitForTermination(t, pod, 5)
+}
+
+func TestAnExpiredWatchLosesNothing(t *testing.T) {
+	m := newMachine(t, "gcp")
+	var watches harness.Watches
+	m.config.Kubeconfig = cluster.Proxy(t, m.config.Kubeconfig, watches.Meddle)
+	m.start()
+	watches.Expire(t)
+	m.sim.Preempt()
+	m.await(terminating, corev1.ConditionTrue)
+	m.assertOnly(terminating) // It needs the watch to be back too.
 }
 
 func TestAnotherNodesCredentialsAreExplained(t *testing.T) {

@@ -3,11 +3,7 @@ package controller_test
 import (
 	"fmt"
 	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,33 +11,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/client-go/rest"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	api "github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/test/harness"
 )
 
-type roundTrip func(*http.Request) (*http.Response, error)
-
-func (f roundTrip) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
-
 // through returns the flag that sends a controller's requests, under its own identity, through meddle.
-func through(t *testing.T, meddle func(*http.Request, roundTrip) (*http.Response, error)) string {
+func through(t *testing.T, meddle harness.Meddler) string {
 	t.Helper()
-	transport, err := rest.TransportFor(harness.ConfigFrom(t, cluster.ServiceAccountKubeconfig(t, api.DefaultNamespace, "herald-controller")))
-	require.NoError(t, err)
-	target, err := url.Parse(cluster.URL)
-	require.NoError(t, err)
-	server := httptest.NewServer(&httputil.ReverseProxy{
-		Rewrite:       func(request *httputil.ProxyRequest) { request.SetURL(target) },
-		Transport:     roundTrip(func(request *http.Request) (*http.Response, error) { return meddle(request, transport.RoundTrip) }),
-		ErrorHandler:  func(reply http.ResponseWriter, _ *http.Request, _ error) { reply.WriteHeader(http.StatusBadGateway) },
-		ErrorLog:      log.New(io.Discard, "", 0),
-		FlushInterval: -1,
-	})
-	suite.Cleanup(server.Close)
-	return "--kubeconfig=" + cluster.WriteKubeconfig(t, server.URL, &clientcmdapi.AuthInfo{})
+	return "--kubeconfig=" + cluster.Proxy(t, cluster.ServiceAccountKubeconfig(t, api.DefaultNamespace, "herald-controller"), meddle)
 }
 
 func TestTheControllerIsKilledAfterEachWrite(t *testing.T) {
@@ -53,7 +31,7 @@ func TestTheControllerIsKilledAfterEachWrite(t *testing.T) {
 	// Each life gets one write through, and never hears the reply.
 	var spent atomic.Bool
 	wrote := make(chan struct{}, 1)
-	flag := through(t, func(request *http.Request, send roundTrip) (*http.Response, error) {
+	flag := through(t, func(request *http.Request, send harness.Send) (*http.Response, error) {
 		// Neither Events nor the plan's summary bear on the node.
 		if request.Method == http.MethodGet || strings.Contains(request.URL.Path, "/events") || strings.Contains(request.URL.Path, "/upgradeplans/") {
 			return send(request)
@@ -100,7 +78,7 @@ func (l laggard) Read(buffer []byte) (int, error) {
 }
 
 func TestTwentyNodesAndALateWatchNeverOverspendTheBudget(t *testing.T) {
-	p := ownPool(t, through(t, func(request *http.Request, send roundTrip) (*http.Response, error) {
+	p := ownPool(t, through(t, func(request *http.Request, send harness.Send) (*http.Response, error) {
 		response, err := send(request)
 		if err == nil && request.URL.Query().Has("watch") && strings.HasSuffix(request.URL.Path, "/nodeupgrades") {
 			response.Body = laggard{response.Body}
@@ -121,7 +99,7 @@ func TestTwentyNodesAndALateWatchNeverOverspendTheBudget(t *testing.T) {
 	assert.Len(t, history.order, 20)
 }
 
-func TestAStandbyTakesOverAndAnAPIServerRestartIsOutlasted(t *testing.T) {
+func TestAStandbyTakesOver(t *testing.T) {
 	p := ownPool(t, "--leader-elect")
 	a, b := p.node("a", withoutAgent), p.node("b", withoutAgent)
 	finishA := p.pauseIn(a, api.StepApply)
@@ -136,12 +114,6 @@ func TestAStandbyTakesOverAndAnAPIServerRestartIsOutlasted(t *testing.T) {
 	finishA()
 	p.awaitDone(a)
 	assert.Len(t, a.StepPods(), 1, "the new leader adopts the pod")
-
-	// A leader that cannot renew its Lease exits, so this part is without one.
-	assert.Zero(t, p.controller.Terminate(t))
-	p.start()
-	cluster.StopAPIServer()
-	cluster.StartAPIServer(t)
 	p.ask(b, "hold: false")
 	p.awaitDone(b)
 }

@@ -75,7 +75,8 @@ func TestTheAlertGateUsesItsSecretAndFailsClosed(t *testing.T) {
 	p.awaitMessage(k, "bad_response")
 
 	firing := func(name string) *string {
-		return new(`{"status":"success","data":{"alerts":[{"labels":{"alertname":"` + name + `"},"state":"firing"}]}}`)
+		const own = `{"labels":{"alertname":"HeraldRebootPendingTooLong"},"state":"firing"}`
+		return new(`{"status":"success","data":{"alerts":[` + own + `,{"labels":{"alertname":"` + name + `"},"state":"firing"}]}}`)
 	}
 	body.Store(firing("DiskFull"))
 	p.clock.Advance(t, gateInterval)

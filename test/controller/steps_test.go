@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
@@ -105,6 +106,24 @@ func TestANewBootIDAloneIsNoSuccess(t *testing.T) {
 		p.awaitInService(k)
 		assert.Len(t, k.StepPods(), 1)
 	})
+}
+
+func TestAPinnedKernelCostsOneRebootAndIsNamed(t *testing.T) {
+	p := sharedPool(t)
+	k := p.node("a")
+	k.Host.Write(t, "/etc/os-release", "ID=debian\n")
+	k.Host.Write(t, "/proc/sys/kernel/osrelease", "6.1.0-1-amd64\n")
+	k.Host.Write(t, "/boot/vmlinuz-6.1.0-2-amd64", "")
+	k.On(api.StepReboot, func(context.Context, *corev1.Pod) harness.Outcome {
+		k.StopAgent()
+		// A boot's time is in whole seconds, and must come after the kernel's file.
+		cluster.PatchNode(t, k.Name, `{"status":{"nodeInfo":{"bootID":"`+k.Host.Boot(t, time.Now().Add(time.Minute))+`"}}}`, "status")
+		k.StartAgent()
+		return harness.Outcome{}
+	})
+	p.plan()
+	assert.Contains(t, p.await(k, api.PhaseCompleted, api.ReasonSucceeded).Message, "a boot entry is pinned")
+	assert.Len(t, k.StepPods(), 1)
 }
 
 func TestAFailedNodeIsKeptOutIfThePlanSaysSo(t *testing.T) {

@@ -60,7 +60,8 @@ type AlertGate struct {
 	// URL is the base of Prometheus's HTTP API.
 	// +required
 	URL URL `json:"url"`
-	// Match is a regular expression for the whole names of the alerts that count. The default is all.
+	// Match is a regular expression for the whole names of the alerts that count. The default is all
+	// but node-herald's own about reboots, upgrades and plans.
 	// +kubebuilder:validation:MaxLength=1024
 	Match string `json:"match,omitempty"`
 	// Ignore is a regular expression for the whole names of alerts that do not count.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,9 @@ const (
 	maxAlertsBytes = 16 << 20
 	maxAlertsNamed = 5
 )
+
+// aboutRollouts matches those of our own alerts that would hold back the very rollout that ends them.
+var aboutRollouts = regexp.MustCompile(`^Herald(Reboot|Upgrade|Plan)`)
 
 func (k *Keeper) alerts(ctx context.Context, p *plan.Plan) fleet.Wait {
 	alerts, err := k.fetchAlerts(ctx, p.Spec.Gates.Alerts)
@@ -52,8 +56,8 @@ func counted(p *plan.Plan, alerts []prometheus.Alert) []string {
 			set[string(key)] = string(value)
 		}
 		active := alert.State == prometheus.AlertStateFiring || alert.State == prometheus.AlertStatePending && p.Spec.Gates.Alerts.IncludePending
-		if active && p.AlertSelector.Matches(set) &&
-			(p.AlertMatch == nil || p.AlertMatch.MatchString(name)) && (p.AlertIgnore == nil || !p.AlertIgnore.MatchString(name)) {
+		matches := p.AlertMatch == nil && !aboutRollouts.MatchString(name) || p.AlertMatch != nil && p.AlertMatch.MatchString(name)
+		if active && matches && p.AlertSelector.Matches(set) && (p.AlertIgnore == nil || !p.AlertIgnore.MatchString(name)) {
 			names = append(names, name)
 		}
 	}

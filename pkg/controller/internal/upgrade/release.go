@@ -194,6 +194,8 @@ func (p *pass) conclude() {
 	switch {
 	case attempt.Result == v1alpha1.ReasonNothingToDo:
 		message = "There was nothing to do: no reboot is pending, and the node stayed in service."
+	case attempt.Rebooted && nodestate.Condition(p.node, notice.ConditionUpgradePending).Reason == string(notice.ReasonUpgradeNotApplied):
+		message = fmt.Sprintf("The node rebooted, and is back in service, but does not run all that is installed: %s.", p.pendingMessage())
 	case attempt.Rebooted:
 		message = "The node rebooted, and is back in service."
 	}

@@ -57,8 +57,10 @@ func (p *pass) accountForLoss(ctx context.Context) error {
 		return p.discard(ctx)
 	case nodecache.Lost:
 		if p.status.Attempt == nil {
-			p.status.Attempt = &v1alpha1.Attempt{Revision: p.plan.Digest}
+			p.status.Attempt = &v1alpha1.Attempt{}
 		}
+		// An edit that was made before anyone knew of the loss does not forgive it.
+		p.status.Attempt.Revision = p.plan.Digest
 		p.fail(fleet.Waitf(v1alpha1.ReasonNodeVanished, "The Node was deleted before it came back from its upgrade, which may have left it unbootable. Find out why before going on."))
 		p.status.Claim = nil
 	}

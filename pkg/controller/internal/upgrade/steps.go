@@ -129,7 +129,7 @@ func (p *pass) record() *v1alpha1.NodeUpgrade {
 	return &record
 }
 
-// create starts the current step's pod, once no earlier pod of the attempt can act.
+// create starts the current step's pod, once no earlier pod can act.
 func (p *pass) create(ctx context.Context, pod *corev1.Pod) error {
 	if earlier := p.actingPod(true); earlier != nil {
 		p.say(fleet.Waitf(v1alpha1.ReasonStepNotStarted, "Pod %s/%s has to stop first.", earlier.Namespace, earlier.Name))
@@ -207,14 +207,21 @@ func (p *pass) worthKeeping(pod *corev1.Pod) bool {
 	return p.atWork() && !p.status.Attempt.Step.Succeeded
 }
 
-// actingPod returns a pod of ours that may still change the node, or nil.
-func (p *pass) actingPod(currentAttemptOnly bool) *corev1.Pod {
+// actingPod returns a pod of ours that may still change the node, or nil. With
+// impatient, one of an earlier attempt counts only until its grace period is over.
+func (p *pass) actingPod(impatient bool) *corev1.Pod {
 	for i := range p.pods {
 		pod := &p.pods[i]
-		ours := step.OfCurrentAttempt(pod, p.stored) || !currentAttemptOnly && step.OwnedBy(pod, p.stored)
-		if ended, reboots := step.BootEndedBy(pod); ours && !step.Finished(pod) && (!reboots || ended == p.bootID()) {
-			return pod
+		if ended, reboots := step.BootEndedBy(pod); !step.OwnedBy(pod, p.stored) || step.Finished(pod) || reboots && ended != p.bootID() {
+			continue
 		}
+		if end := pod.DeletionTimestamp; impatient && end != nil && !step.OfCurrentAttempt(pod, p.stored) {
+			if !end.After(p.now) {
+				continue
+			}
+			p.alarm.Set(p.now, end.Time)
+		}
+		return pod
 	}
 	return nil
 }
