@@ -33,6 +33,12 @@ func Terminating(node *corev1.Node) bool {
 	return Condition(node, notice.ConditionTerminating).Status == corev1.ConditionTrue
 }
 
+// TakenOver reports whether somebody has written over our Terminating, as Gardener does when it deletes the machine.
+func TakenOver(condition corev1.NodeCondition) bool {
+	return condition.Type == notice.ConditionTerminating && condition.Status == corev1.ConditionTrue &&
+		condition.Reason != string(notice.ReasonTerminationRequested)
+}
+
 // UpgradePending returns the status of that condition.
 func UpgradePending(node *corev1.Node) corev1.ConditionStatus {
 	return Condition(node, notice.ConditionUpgradePending).Status

@@ -173,10 +173,13 @@ func RetryCommand(upgrade *v1alpha1.NodeUpgrade) string {
 	return fmt.Sprintf(`kubectl patch nodeupgrade %s --type=merge -p '{"spec":{"retryNonce":%q}}'`, upgrade.Name, RetryNonce(upgrade))
 }
 
+// RetryLeadIn stands between a failure's message and its RetryCommand.
+const RetryLeadIn = " To retry: "
+
 // WithoutRetryCommand returns a failure's message up to the command that ends it, for a reader who is offered another.
 func WithoutRetryCommand(message string) string {
 	// The last one, since a step's log is quoted before it.
-	if at := strings.LastIndex(message, " To retry: "); at >= 0 {
+	if at := strings.LastIndex(message, RetryLeadIn); at >= 0 {
 		return message[:at]
 	}
 	return message

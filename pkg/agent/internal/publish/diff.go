@@ -14,6 +14,7 @@ import (
 
 	"github.com/node-herald/node-herald/pkg/agent/internal/verdict"
 	"github.com/node-herald/node-herald/pkg/api/notice"
+	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 )
 
 // Report is what the Node should say.
@@ -100,10 +101,7 @@ func isOurs(condition *corev1.NodeCondition, owned []corev1.NodeConditionType) b
 	if condition.Type == notice.ConditionUpgradePending {
 		return true // A stale True that nobody clears would be a reboot loop.
 	}
-	// Gardener writes over ours, with a reason of its own, when it deletes the machine.
-	takenOver := condition.Type == notice.ConditionTerminating && condition.Status == corev1.ConditionTrue &&
-		condition.Reason != string(notice.ReasonTerminationRequested)
-	return slices.Contains(owned, condition.Type) && !takenOver
+	return slices.Contains(owned, condition.Type) && !nodestate.TakenOver(*condition)
 }
 
 func conditionOf(node *corev1.Node, kind corev1.NodeConditionType) *corev1.NodeCondition {

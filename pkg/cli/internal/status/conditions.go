@@ -8,6 +8,7 @@ import (
 
 	"github.com/node-herald/node-herald/pkg/api/notice"
 	"github.com/node-herald/node-herald/pkg/cli/internal/output"
+	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 )
 
 // Condition is one of the four conditions, with what the agent's record adds to it.
@@ -60,9 +61,7 @@ func encodable(t time.Time) time.Time {
 // IsOurs reports whether the agent wrote the condition. The node wrote the record,
 // so it is believed only about our four types.
 func IsOurs(condition corev1.NodeCondition, record notice.Record) bool {
-	// Gardener writes over our Terminating, with a reason of its own.
-	takenOver := condition.Type == notice.ConditionTerminating && condition.Reason != string(notice.ReasonTerminationRequested)
-	return slices.Contains(record.Conditions, condition.Type) && slices.Contains(notice.ConditionTypes(), condition.Type) && !takenOver
+	return slices.Contains(record.Conditions, condition.Type) && slices.Contains(notice.ConditionTypes(), condition.Type) && !nodestate.TakenOver(condition)
 }
 
 // behind finds the notice whose reason the condition carries. Terminating has a

@@ -197,7 +197,7 @@ func (p *pass) fail(why fleet.Wait) {
 	p.forgetUnaskedReboot()
 	p.enter(v1alpha1.PhaseFailed, why)
 	status := p.status
-	status.Message += " To retry: " + plan.RetryCommand(p.stored)
+	status.Message += plan.RetryLeadIn + plan.RetryCommand(p.stored)
 	status.ObservedRetryNonce, status.ObservedPlanRetryNonce = p.stored.Spec.RetryNonce, p.plan.Spec.RetryNonce
 	status.Attempt.Admitted, status.Attempt.Result = false, ""
 	if claim := status.Claim; claim != nil && claim.CordonedAt != nil && p.plan.Spec.OnFailure.KeepCordoned {
