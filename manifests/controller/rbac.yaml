@@ -17,7 +17,7 @@ metadata:
 rules:
   - apiGroups: [nodeherald.io]
     resources: [upgradeplans]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   - apiGroups: [nodeherald.io]
     resources: [nodeupgrades]
     verbs: [get, list, watch, create, update, delete]

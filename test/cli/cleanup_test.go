@@ -42,7 +42,7 @@ func testCleanup(t *testing.T) {
 		})
 	}
 	cluster.WaitForPhase(t, "left-upgrading", "left-upgrading", v1alpha1.PhaseApplying, v1alpha1.ReasonStepRunning)
-	cluster.CreatePod(t, "bystander", "left-upgrading", func(pod *corev1.Pod) { pod.Labels[notice.LabelStep] = "theirs" })
+	cluster.RunPod(t, "left-upgrading", "bystander", func(pod *corev1.Pod) { pod.Labels[notice.LabelStep] = "theirs" })
 	cluster.CreateNode(t, "liar", func(node *corev1.Node) {
 		node.Annotations = map[string]string{notice.AnnotationNotices: `{"version":1,"conditions":["Ready","Terminating"]}`}
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: notice.ConditionTerminating, Status: corev1.ConditionTrue, Reason: "ScaleDown"})
@@ -79,7 +79,7 @@ func testCleanup(t *testing.T) {
 		return nil
 	})
 
-	cluster.CreatePod(t, "stopping", "liar", func(pod *corev1.Pod) { pod.Labels["app.kubernetes.io/name"] = "herald-agent" })
+	cluster.RunPod(t, "liar", "stopping", func(pod *corev1.Pod) { pod.Labels["app.kubernetes.io/name"] = "herald-agent" })
 	cluster.Kubectl(t, "delete", "pod", "stopping", "--wait=false", "--grace-period=600")
 	waiting := harness.StartProcess(t, environment(t), harness.Binary(t, "kubectl-herald"), "cleanup", "--yes")
 	waiting.WaitForOutput(t, "Waiting for node-herald's pods")

@@ -96,3 +96,20 @@ func TestDeletingAPlanLiftsItsCordonOnceItsPodHasStopped(t *testing.T) {
 	p.awaitInService(k)
 	p.awaitStepPods()
 }
+
+func TestANodeThatLeavesTheSelectorFinishesFirst(t *testing.T) {
+	p := sharedPool(t)
+	out, queued := p.node("a", withoutAgent), p.node("b", withoutAgent)
+	finish := p.pauseIn(out, api.StepApply)
+	p.plan(applyStep, noReboot, "onSuccess: {labels: {converted: 'true'}}")
+	p.awaitRunning(out, api.StepApply)
+
+	p.edit("nodeSelector: {matchLabels: {other: nodes}}")
+	cluster.WaitForPlan(t, p.name, "one node", func(plan *api.UpgradePlan) bool { return plan.Status.Nodes == 1 })
+	finish()
+	awaitNoUpgrades(t, p.name)
+	p.awaitPlan(api.ReasonNoNodes)
+	p.awaitInService(out)
+	assert.Contains(t, cluster.Node(t, out.Name).Labels, "converted")
+	assert.Empty(t, queued.StepPods())
+}

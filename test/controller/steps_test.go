@@ -161,3 +161,13 @@ func TestAStaleOrUnknownConditionRebootsNothing(t *testing.T) {
 	p.await(silent, api.PhaseCompleted, api.ReasonNothingToDo)
 	assert.Empty(t, p.cordons.soFar().order)
 }
+
+func TestAStepThatTheAPIServerRefusesSaysWhyAndTimesOut(t *testing.T) {
+	p := ownPool(t)
+	k := p.node("a", withoutAgent)
+	p.plan("steps: {apply: {image: a, timeout: 15m, env: [{name: X, valueFrom: {fieldRef: {fieldPath: nonsense}}}]}}", noReboot)
+	p.awaitMessage(k, "cannot be created")
+	p.clock.Advance(t, defaultTimeout)
+	assert.Contains(t, p.await(k, api.PhaseFailed, api.ReasonStepTimeout).Message, "fieldPath")
+	p.awaitInService(k)
+}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -152,26 +151,4 @@ func (c *Cluster) PatchUpgrade(t T, planName, nodeName, patch string) {
 func hasStatus[Status v1alpha1.UpgradePlanStatus | v1alpha1.NodeUpgradeStatus](status Status) error {
 	text, _ := yaml.Marshal(status) // It came as JSON.
 	return fmt.Errorf("its status is\n%s", text)
-}
-
-// CreatePod puts a running, Ready pod of a ReplicaSet on a node, in the namespace default, after any changes to it.
-func (c *Cluster) CreatePod(t T, name, nodeName string, changes ...func(*corev1.Pod)) *corev1.Pod {
-	t.Helper()
-	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: metav1.NamespaceDefault, Name: name, Labels: map[string]string{"app": name},
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: name, UID: "owner", Controller: new(true)}},
-		},
-		Spec: corev1.PodSpec{NodeName: nodeName, Containers: []corev1.Container{{Name: "app", Image: "registry.example.com/app"}}},
-	}
-	for _, change := range changes {
-		change(pod)
-	}
-	pods := c.Client.CoreV1().Pods(pod.Namespace)
-	pod, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
-	Must(t, err)
-	const running = `{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`
-	pod, err = pods.Patch(t.Context(), pod.Name, types.MergePatchType, []byte(running), metav1.PatchOptions{}, "status")
-	Must(t, err)
-	return pod
 }

@@ -117,11 +117,8 @@ func (r *Reconciler) read(ctx context.Context, from client.Reader, key client.Ob
 		return nil, client.IgnoreNotFound(err)
 	}
 	p.status = p.stored.Status.DeepCopy()
-	if p.plans, err = fleet.ReadPlans(ctx, from); err != nil {
+	if err := p.readPlans(ctx, from); err != nil {
 		return nil, err
-	}
-	if owner := fleet.Find(p.plans, p.stored.Spec.PlanName); fleet.Owns(owner, p.stored) {
-		p.plan = owner
 	}
 	err = from.Get(ctx, client.ObjectKey{Name: p.stored.Spec.NodeName}, p.node)
 	if client.IgnoreNotFound(err) != nil {
@@ -131,6 +128,22 @@ func (r *Reconciler) read(ctx context.Context, from client.Reader, key client.Ob
 		p.node = nil
 	}
 	return p, nil
+}
+
+// readPlans takes the other plans from the cache. They only say whose node this is
+// to reboot, and a late answer does no harm, since plans take turns.
+func (p *pass) readPlans(ctx context.Context, from client.Reader) (err error) {
+	if p.plans, err = fleet.ReadPlans(ctx, p.Client); err != nil {
+		return err
+	}
+	var source v1alpha1.UpgradePlan
+	if err := from.Get(ctx, client.ObjectKey{Name: p.stored.Spec.PlanName}, &source); err != nil || source.DeletionTimestamp != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if owner := plan.Compile(&source); fleet.Owns(owner, p.stored) {
+		p.plan = owner
+	}
+	return nil
 }
 
 func (p *pass) readPods(ctx context.Context) error {
