@@ -103,7 +103,7 @@ func (p *pool) remove() {
 		// The test may have deleted it already.
 		cluster.Client.RESTClient().Delete().AbsPath("/apis", api.GroupVersion.String(), "upgradeplans", name).Do(suite.Context())
 	}
-	assert.NoError(p.t, cluster.Client.CoreV1().Nodes().DeleteCollection(suite.Context(), metav1.DeleteOptions{}, p.selector()))
+	harness.Must(p.t, cluster.Client.CoreV1().Nodes().DeleteCollection(suite.Context(), metav1.DeleteOptions{}, p.selector()))
 	for _, name := range p.plans {
 		awaitNoUpgrades(suite, name)
 	}

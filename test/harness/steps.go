@@ -21,7 +21,7 @@ import (
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 )
 
-// AnnotationNeverStops, on a pod, keeps the stand-in kubelet from finishing its deletion.
+// AnnotationNeverStops keeps the stand-in kubelet from finishing the deletion of a pod that has it.
 const AnnotationNeverStops = "example.com/never-stops"
 
 // Script plays a step's container. ctx ends when the pod is deleted or the node goes down.
