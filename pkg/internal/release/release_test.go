@@ -28,6 +28,7 @@ func TestOrder(t *testing.T) {
 		}
 	}
 	assert.Zero(t, Find("v1.34").Compare(Find("1.34.0")))
+	assert.Zero(t, Find("v1.34.3+k3s1").Compare(Find("v1.34.3-k3s1")), "a version that was copied from an image's tag can be reached")
 	assert.False(t, Find("v1.34.3-eks-473151a").Below(Find("v1.34.3")), "a distribution's suffix is no pre-release")
 }
 

@@ -20,6 +20,7 @@ var (
 
 // Version is a parsed version. It departs from semantic versioning where
 // distributions do: +k3s2 is above +k3s1, and -eks-1 or -gke.1 is no pre-release.
+// An image's tag spells + as -, so the two are the same.
 type Version struct {
 	text       string
 	numbers    []int
@@ -33,7 +34,7 @@ func Parse(text string) (Version, error) {
 	if match == nil || len(text) > maxBytes {
 		return Version{}, fmt.Errorf("%.64q is not a version such as v1.34.3, of at most %d bytes", text, maxBytes)
 	}
-	version := Version{text: text, preRelease: match[2], suffix: match[3]}
+	version := Version{text: text, preRelease: match[2], suffix: strings.ReplaceAll(match[3], "+", "-")}
 	for part := range strings.SplitSeq(match[1], ".") {
 		number, err := strconv.Atoi(part)
 		if err != nil {
