@@ -16,12 +16,14 @@ spec:
       command: [chroot, /host, sh, -ec]
       args:
         - |
-          apt-get update
+          # Without this option, a mirror that cannot be reached looks like nothing to do.
+          apt-get -o APT::Update::Error-Mode=any update
           apt-get --yes --with-new-pkgs -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold upgrade
       env:
         - {name: DEBIAN_FRONTEND, value: noninteractive}
         # needrestart only lists services, and does not restart the container runtime.
         - {name: NEEDRESTART_MODE, value: l}
-      retries: 2
+      # apt-get update does not wait for its lock, which apt-daily.timer may hold. These tries span two minutes.
+      retries: 7
   windows:
     - {start: "02:00", end: "05:00", timeZone: UTC}

@@ -84,6 +84,7 @@ func TestAptRepeatsDailyAndRebootsInItsWindow(t *testing.T) {
 	p.clock.Set(t, instant("2041-06-05T02:00:00Z"))
 	p.awaitDone(k)
 	assert.Equal(t, []api.StepName{api.StepPrepare, api.StepPrepare, api.StepReboot}, k.Steps())
+	assert.Contains(t, k.StepPods()[0].Spec.Containers[0].Args[0], "APT::Update::Error-Mode=any update", "or a dead mirror is a success")
 }
 
 // upgradesK3s plays k3s-upgrade, whose pod dies with the kubelet and is reported lost.
