@@ -3,6 +3,7 @@ package step
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,8 +17,11 @@ const (
 	maxLogLineBytes = 200
 )
 
-// firstSignalExit and above are exit codes of a container that was killed, or whose runtime lost track of it.
+// firstSignalExit is 128 plus the lowest signal.
 const firstSignalExit = 129
+
+// killedExits are those of a container that got SIGHUP, SIGINT, SIGKILL or SIGTERM, or whose runtime lost track of it.
+var killedExits = []int32{129, 130, 137, 143, 255}
 
 // State is where a step's pod stands.
 type State int
@@ -67,7 +71,8 @@ func OutcomeOf(pod *corev1.Pod) Outcome {
 		return Outcome{State: Interrupted, Cause: "was lost by its kubelet"}
 	default:
 		if waiting := container.Waiting; waiting != nil {
-			return Outcome{State: NotStarted, Cause: fmt.Sprintf("has not started (%s)", strings.TrimSpace(waiting.Reason+" "+text.Line(waiting.Message, 400)))}
+			why := strings.TrimSpace(waiting.Reason + " " + text.Line(waiting.Message, 400))
+			return Outcome{State: NotStarted, Cause: fmt.Sprintf("has not started (%s)%s", why, awaitedSecrets(pod, waiting))}
 		}
 		return Outcome{State: NotStarted, Cause: "has not started"}
 	}
@@ -80,7 +85,7 @@ func failureOf(pod *corev1.Pod, ended *corev1.ContainerStateTerminated) Outcome 
 		if ended.Reason != "" && ended.Reason != "Error" {
 			outcome.Cause += " (" + text.Line(ended.Reason, 64) + ")"
 		}
-		if ended.ExitCode > 0 && ended.ExitCode < firstSignalExit || ended.Reason == "OOMKilled" {
+		if ownVerdict(pod, ended) {
 			outcome.State = Failed
 		}
 	}
@@ -88,6 +93,29 @@ func failureOf(pod *corev1.Pod, ended *corev1.ContainerStateTerminated) Outcome 
 		outcome.State = TimedOut
 	}
 	return outcome
+}
+
+// ownVerdict reports whether the container failed by itself, as in a crash or a broken pipe.
+func ownVerdict(pod *corev1.Pod, ended *corev1.ContainerStateTerminated) bool {
+	if _, reboots := BootEndedBy(pod); reboots && ended.ExitCode >= firstSignalExit {
+		// It may have asked for the reboot before it died.
+		return false
+	}
+	return ended.ExitCode > 0 && !slices.Contains(killedExits, ended.ExitCode) || ended.Reason == "OOMKilled"
+}
+
+// awaitedSecrets names what a kubelet may be waiting for. It tells of a missing Secret only in an Event.
+func awaitedSecrets(pod *corev1.Pod, waiting *corev1.ContainerStateWaiting) string {
+	var names []string
+	for _, volume := range pod.Spec.Volumes {
+		if volume.Secret != nil {
+			names = append(names, volume.Secret.SecretName)
+		}
+	}
+	if len(names) == 0 || waiting.Reason != "ContainerCreating" {
+		return ""
+	}
+	return ", and needs these Secrets in its namespace: " + strings.Join(names, ", ")
 }
 
 // Tail returns the last lines of a log as one line.

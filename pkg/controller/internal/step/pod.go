@@ -16,6 +16,7 @@ import (
 	"github.com/node-herald/node-herald/pkg/api/notice"
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
+	"github.com/node-herald/node-herald/pkg/internal/release"
 )
 
 const (
@@ -70,6 +71,10 @@ func (b Builder) UserPod(p *plan.Plan, upgrade *v1alpha1.NodeUpgrade, spec *v1al
 		container.Env = append(container.Env, *variable.DeepCopy())
 	}
 	enterHost(pod)
+	if attempt.Step.Name == v1alpha1.StepPrepare {
+		// Workloads come and go meanwhile. A private copy of their volumes' mounts would keep those disks busy.
+		container.VolumeMounts[0].MountPropagation = new(corev1.MountPropagationHostToContainer)
+	}
 	for i, secret := range spec.Secrets {
 		source := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: string(secret.Name), DefaultMode: new(int32(0o555))}}
 		mount(pod, source, corev1.VolumeMount{Name: fmt.Sprint("secret-", i), MountPath: secret.Path, ReadOnly: true})
@@ -166,7 +171,7 @@ func imageFor(p *plan.Plan, spec *v1alpha1.Step, version string) string {
 		main = p.Step(v1alpha1.TriggerRevision, v1alpha1.StepPrepare)
 	}
 	for _, entry := range p.Spec.Catalog {
-		sameVersion := strings.TrimPrefix(string(entry.Version), "v") == strings.TrimPrefix(version, "v")
+		sameVersion := release.Find(string(entry.Version)).Compare(release.Find(version)) == 0
 		if sameVersion && entry.Image != "" && main != nil && main.Image == spec.Image {
 			image = string(entry.Image)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/node-herald/node-herald/pkg/api/notice"
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
 )
@@ -21,6 +22,11 @@ func TestOutcomeOf(t *testing.T) {
 		return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason}}
 	}
 	pulling := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: "no such\nimage"}}
+	creating := in(corev1.PodPending, "", corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}})
+	creating.Spec.Volumes = []corev1.Volume{{}, {VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "script"}}}}
+	crashedReboot := in(corev1.PodFailed, "", exit(139, "Error"))
+	crashedReboot.Labels = map[string]string{notice.LabelStep: string(v1alpha1.StepReboot)}
+	crashedReboot.Spec.Containers = []corev1.Container{{Args: []string{bootIDFlag + "boot"}}}
 	for _, c := range []struct {
 		pod   *corev1.Pod
 		state State
@@ -29,10 +35,16 @@ func TestOutcomeOf(t *testing.T) {
 		{nil, Interrupted, "was deleted"},
 		{&corev1.Pod{}, NotStarted, "has not started"},
 		{in(corev1.PodPending, "", pulling), NotStarted, "has not started (ImagePullBackOff no such image)"},
+		{creating, NotStarted, "has not started (ContainerCreating), and needs these Secrets in its namespace: script"},
 		{in(corev1.PodSucceeded, "", exit(0, "Completed")), Succeeded, "has finished"},
 		{in(corev1.PodFailed, "", exit(1, "Error")), Failed, "ended with exit code 1"},
 		{in(corev1.PodFailed, "", exit(128, "StartError")), Failed, "ended with exit code 128 (StartError)"},
 		{in(corev1.PodFailed, "", exit(137, "OOMKilled")), Failed, "ended with exit code 137 (OOMKilled)"},
+		{in(corev1.PodFailed, "", exit(139, "Error")), Failed, "ended with exit code 139"},
+		{in(corev1.PodFailed, "", exit(141, "Error")), Failed, "ended with exit code 141"},
+		{in(corev1.PodFailed, "", exit(200, "Error")), Failed, "ended with exit code 200"},
+		{crashedReboot, Interrupted, "ended with exit code 139"},
+		{in(corev1.PodFailed, "", exit(137, "Error")), Interrupted, "ended with exit code 137"},
 		{in(corev1.PodFailed, "", exit(143, "Error")), Interrupted, "ended with exit code 143"},
 		{in(corev1.PodFailed, "", exit(255, "Unknown")), Interrupted, "ended with exit code 255 (Unknown)"},
 		{in(corev1.PodFailed, "DeadlineExceeded", exit(137, "Error")), TimedOut, "ended with exit code 137"},
@@ -45,12 +57,13 @@ func TestOutcomeOf(t *testing.T) {
 func TestImageFor(t *testing.T) {
 	p := plan.Compile(&v1alpha1.UpgradePlan{Spec: v1alpha1.UpgradePlanSpec{
 		Steps:   &v1alpha1.Steps{Apply: &v1alpha1.ApplyStep{Step: v1alpha1.Step{Image: "main"}}},
-		Catalog: []v1alpha1.Release{{Version: "1.33.6", Image: "special"}},
+		Catalog: []v1alpha1.Release{{Version: "1.33.6", Image: "special"}, {Version: "v1.32.9-k3s1", Image: "old"}},
 	}})
 	for _, c := range [][3]string{
 		{"main", "", "main"},
 		{"main", "v1.34.3+k3s1", "main:v1.34.3-k3s1"},
 		{"main", "v1.33.6", "special:v1.33.6"},
+		{"main", "v1.32.9+k3s1", "old:v1.32.9-k3s1"},
 		{"other", "v1.33.6", "other:v1.33.6"},
 		{"other:1", "v1.33.6", "other:1"},
 		{"other@sha256:00", "v1.33.6", "other@sha256:00"},
@@ -58,6 +71,15 @@ func TestImageFor(t *testing.T) {
 	} {
 		assert.Equal(t, c[2], imageFor(p, &v1alpha1.Step{Image: v1alpha1.Image(c[0])}, c[1]))
 	}
+}
+
+func TestAStepBesideWorkloadsKeepsNoneOfTheirVolumesMounted(t *testing.T) {
+	upgrade := &v1alpha1.NodeUpgrade{Status: v1alpha1.NodeUpgradeStatus{
+		Attempt: &v1alpha1.Attempt{Step: &v1alpha1.StepStatus{Name: v1alpha1.StepPrepare}},
+	}}
+	pod := Builder{}.UserPod(plan.Compile(&v1alpha1.UpgradePlan{}), upgrade, &v1alpha1.Step{}, time.Minute)
+	assert.Equal(t, []corev1.VolumeMount{{Name: "host", MountPath: "/host", MountPropagation: new(corev1.MountPropagationHostToContainer)}},
+		pod.Spec.Containers[0].VolumeMounts)
 }
 
 func TestRebootPod(t *testing.T) {
