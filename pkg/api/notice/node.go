@@ -48,5 +48,9 @@ const (
 	AnnotationFreshnessReply = "nodeherald.io/freshness-reply"
 )
 
+// AgentName names the agent's DaemonSet, and is its field manager, the source of
+// its Events, and its pods' label app.kubernetes.io/name.
+const AgentName = "herald-agent"
+
 // DefaultAgentPort serves the agent's /metrics, /healthz and /readyz.
 const DefaultAgentPort = 9734

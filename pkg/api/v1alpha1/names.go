@@ -30,6 +30,9 @@ const (
 // DefaultNamespace is where node-herald is installed.
 const DefaultNamespace = "node-herald"
 
+// ControllerName names the controller's Deployment and Lease, and is its pods' label app.kubernetes.io/name.
+const ControllerName = "herald-controller"
+
 // DefaultControllerPort serves the controller's /metrics, /healthz and /readyz.
 const DefaultControllerPort = 9735
 

@@ -16,10 +16,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/node-herald/node-herald/pkg/agent/internal/credentials"
+	"github.com/node-herald/node-herald/pkg/api/notice"
 )
 
 // Component is the agent's name as a field manager, user agent and source of Events.
-const Component = "herald-agent"
+const Component = notice.AgentName
 
 const (
 	requestTimeout = 10 * time.Second

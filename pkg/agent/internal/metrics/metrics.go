@@ -46,7 +46,7 @@ func New(view *atomic.Pointer[View]) *Metrics {
 	registry.MustRegister(gauges{view}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(registry)
 	factory.NewGauge(prometheus.GaugeOpts{
-		Name: "herald_build_info", Help: "Always 1. The labels say which build is running.",
+		Name: notice.MetricBuildInfo, Help: "Always 1. The labels say which build is running.",
 		ConstLabels: prometheus.Labels{"version": version.String(), "goversion": runtime.Version()},
 	}).Set(1)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
@@ -54,16 +54,16 @@ func New(view *atomic.Pointer[View]) *Metrics {
 	}
 	m := &Metrics{
 		registry:     registry,
-		sourceReads:  counter("herald_source_reads_total", "Reads of a source.", "source"),
-		sourceErrors: counter("herald_source_errors_total", "Reads of a source that failed, wholly or in part.", "source"),
-		apiErrors:    counter("herald_api_errors_total", "Requests to the API server that failed.", "operation"),
+		sourceReads:  counter(notice.MetricSourceReads, "Reads of a source.", "source"),
+		sourceErrors: counter(notice.MetricSourceErrors, "Reads of a source that failed, wholly or in part.", "source"),
+		apiErrors:    counter(notice.MetricAPIErrors, "Requests to the API server that failed.", "operation"),
 		writeDuration: factory.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "herald_notice_write_duration_seconds", Help: "Time from seeing a notice to having written it to the Node.",
+			Name: notice.MetricNoticeWriteDuration, Help: "Time from seeing a notice to having written it to the Node.",
 			Buckets: []float64{.01, .025, .1, .25, 1, 2.5, 10, 30},
 		}, []string{"source"}),
-		removals: counter("herald_drain_removed_pods_total", "Pods that the agent evicted, or deleted at their last chance.", "method"),
+		removals: counter(notice.MetricDrainRemovedPods, "Pods that the agent evicted, or deleted at their last chance.", "method"),
 		remaining: factory.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "herald_drain_remaining_pods", Help: "Pods that have yet to leave in the agent's drain.",
+			Name: notice.MetricDrainRemainingPods, Help: "Pods that have yet to leave in the agent's drain.",
 		}, []string{"state"}),
 	}
 	for _, method := range removalMethods {
@@ -114,14 +114,14 @@ func (m *Metrics) ObserveRemaining(pods respond.Remaining) {
 }
 
 var (
-	conditionDesc = prometheus.NewDesc("herald_condition",
+	conditionDesc = prometheus.NewDesc(notice.MetricCondition,
 		"1 for a condition's current status and 0 for the others. An absent condition counts as false.", []string{"type", "status"}, nil)
-	sourceUpDesc = prometheus.NewDesc("herald_source_up",
+	sourceUpDesc = prometheus.NewDesc(notice.MetricSourceUp,
 		"1 if the latest read of a source succeeded, else 0.", []string{"source"}, nil)
 	noticeLabels = []string{"source", "id", "effect", "reason"}
-	noticeDesc   = prometheus.NewDesc("herald_notice_seen_timestamp_seconds",
+	noticeDesc   = prometheus.NewDesc(notice.MetricNoticeSeen,
 		"When each current notice was first seen.", noticeLabels, nil)
-	deadlineDesc = prometheus.NewDesc("herald_notice_deadline_timestamp_seconds",
+	deadlineDesc = prometheus.NewDesc(notice.MetricNoticeDeadline,
 		"The deadline of each current notice that has one.", noticeLabels, nil)
 )
 

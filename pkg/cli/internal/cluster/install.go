@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/node-herald/node-herald/pkg/api/notice"
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/pkg/cli/internal/output"
 )
@@ -15,8 +16,8 @@ import (
 // The label by which the manifests and the chart name their workloads, and its values.
 const (
 	LabelName  = "app.kubernetes.io/name"
-	Agent      = "herald-agent"
-	Controller = "herald-controller"
+	Agent      = notice.AgentName
+	Controller = v1alpha1.ControllerName
 )
 
 // ListInstalled lists where node-herald may be: in the namespace that the user

@@ -28,7 +28,7 @@ import (
 	"github.com/node-herald/node-herald/pkg/internal/version"
 )
 
-const name = "herald-controller"
+const name = v1alpha1.ControllerName
 
 // passTimeout keeps a request that hangs from holding a node for good.
 const passTimeout = 2 * time.Minute

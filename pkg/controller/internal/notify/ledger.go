@@ -10,6 +10,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/node-herald/node-herald/pkg/api/notice"
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 )
 
 // maxRemembered digests for each of maxReceivers fit in a ConfigMap's 1 MiB.
@@ -46,6 +47,6 @@ func (l ledger) save(ctx context.Context, configMaps coreclient.ConfigMapInterfa
 	}
 	configMap := applycorev1.ConfigMap(notice.NotificationsConfigMap, namespace).
 		WithLabels(map[string]string{"app.kubernetes.io/part-of": "node-herald"}).WithBinaryData(packed)
-	_, err := configMaps.Apply(ctx, configMap, metav1.ApplyOptions{FieldManager: "herald-controller", Force: true})
+	_, err := configMaps.Apply(ctx, configMap, metav1.ApplyOptions{FieldManager: v1alpha1.ControllerName, Force: true})
 	return err
 }

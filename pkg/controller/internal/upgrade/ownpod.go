@@ -9,17 +9,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 )
 
-// The label by which the controller knows its other replicas.
-const (
-	labelName      = "app.kubernetes.io/name"
-	controllerName = "herald-controller"
-)
+// labelName is the label by which the controller knows its other replicas.
+const labelName = "app.kubernetes.io/name"
 
 func (p *pass) isController(pod *corev1.Pod) bool {
-	return pod.Namespace == p.Pods.Namespace && (pod.Name == p.OwnPod || pod.Labels[labelName] == controllerName)
+	return pod.Namespace == p.Pods.Namespace && (pod.Name == p.OwnPod || pod.Labels[labelName] == v1alpha1.ControllerName)
 }
 
 // sparingTheController leaves out a controller pod that no other node could take.
