@@ -99,7 +99,9 @@ func (k *kured) convertAlerts(r *Result) {
 	default:
 		alerts.Ignore = r.wholeName(k.alertFilter)
 	}
-	r.changedf("--prometheus-url: node-herald's own alerts count too, and one about a pending reboot would hold that reboot back. Add Herald.* to spec.gates.alerts.ignore.")
+	if alerts.Match == "" {
+		r.changedf("--prometheus-url: node-herald's own alerts shut the gate too, except those about reboots, upgrades and plans.")
+	}
 }
 
 // wholeName rewrites a pattern that kured finds anywhere in a name, for a gate that matches whole names.

@@ -56,6 +56,9 @@ func Build(facts Facts) Explanation {
 	}
 	if facts.Node != nil {
 		e.Findings = append(append(e.Findings, facts.plansWithoutRecord()...), facts.missingAgent()...)
+		if len(e.Findings) == 0 && !nodestate.Ready(facts.Node) {
+			e.Findings = append(e.Findings, facts.unexplainedOutage())
+		}
 	}
 	if facts.Unread != nil {
 		e.Warnings = append(e.Warnings, cluster.Unavailable("The plans", facts.Unread))

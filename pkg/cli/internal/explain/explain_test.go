@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/node-herald/node-herald/pkg/api/notice"
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/pkg/cli/internal/cluster"
 	"github.com/node-herald/node-herald/pkg/cli/internal/output"
@@ -45,6 +46,29 @@ func TestNoCommandLacksItsPod(t *testing.T) {
 	for reason := range glossary {
 		text := explained(&corev1.Node{}, v1alpha1.NodeUpgradeStatus{Phase: v1alpha1.PhaseQueued, Reason: reason})
 		assert.NotRegexp(t, `(?m)(kubectl (logs|describe pod)|^ +:)$`, text, reason)
+	}
+}
+
+func TestOnlyAHealthyCurrentNodeHasNothingToDo(t *testing.T) {
+	for _, c := range []struct {
+		ready  corev1.ConditionStatus
+		reason notice.Reason
+		want   string
+	}{
+		{corev1.ConditionTrue, notice.ReasonNoUpgradePending, "There is nothing to do."},
+		{corev1.ConditionUnknown, notice.ReasonNoUpgradePending, "kubectl describe node a"},
+		{corev1.ConditionTrue, notice.ReasonUpgradeLocked, "The agent says: its remedy"},
+		{corev1.ConditionTrue, notice.ReasonUpgradeNotApplied, "The agent says: its remedy"},
+	} {
+		var node corev1.Node
+		node.Annotations = map[string]string{notice.AnnotationNotices: `{"version":1,"conditions":["UpgradePending"]}`}
+		node.Status.Conditions = []corev1.NodeCondition{
+			{Type: corev1.NodeReady, Status: c.ready},
+			{Type: notice.ConditionUpgradePending, Status: corev1.ConditionFalse, Reason: string(c.reason), Message: "its remedy"},
+		}
+		var out bytes.Buffer
+		Build(Facts{Name: "a", Node: &node}).Print(output.NewPrinter(&out))
+		assert.Contains(t, out.String(), c.want, c)
 	}
 }
 

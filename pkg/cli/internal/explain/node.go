@@ -70,6 +70,11 @@ func (f Facts) conditions() []Finding {
 			finding.sayf("The agent says: %s", cmp.Or(condition.Message, condition.Reason))
 			finding.try(f.Install.CheckAgent())
 			findings = append(findings, finding)
+		case condition.Reason == string(notice.ReasonUpgradeLocked) || condition.Reason == string(notice.ReasonUpgradeNotApplied):
+			finding := Finding{Title: "It has an update that a reboot would not apply (" + condition.Reason + ")", tone: output.Wary}
+			finding.sayf("No plan reboots the node for it, and it stays on the old version until that is put right on the host.")
+			finding.sayf("The agent says: %s", condition.Message)
+			findings = append(findings, finding)
 		}
 	}
 	return findings
@@ -87,6 +92,13 @@ func (f Facts) missingAgent() []Finding {
 		finding.sayf("Without herald-agent, node-herald hears neither of the cloud's notices nor of a pending reboot.")
 	}
 	return []Finding{finding}
+}
+
+func (f Facts) unexplainedOutage() Finding {
+	finding := Finding{Title: "node-herald does not know why", tone: output.Wary}
+	finding.sayf("Its agent's last report has no notice, but an agent on a node that is down reports nothing.")
+	finding.try(output.Stepf("See the node's conditions and events", "kubectl describe node %s", f.Name))
+	return finding
 }
 
 func (f Facts) condition(c status.Condition) Finding {
