@@ -194,6 +194,17 @@ func TestValuesReachTheWorkloads(t *testing.T) {
 	assert.Len(t, controller.Volumes, 1)
 }
 
+func TestTheRightsToDrainFollowTheAgentsArguments(t *testing.T) {
+	t.Parallel()
+	for arguments, drains := range map[string]bool{
+		"--drain": true, "--v=4,--on=Advisory=Drain": true,
+		"--drain=false": false, "--drain-lead=5m": false, "--on=Advisory=cordon": false,
+	} {
+		manifests := render(t, "node-herald", "distribution=eks controller.enabled=false crds.install=false agent.extraArgs={"+arguments+"}")
+		assert.Equal(t, drains, strings.Contains(manifests, "pods/eviction"), arguments)
+	}
+}
+
 func TestBadValuesAreRefused(t *testing.T) {
 	t.Parallel()
 	for settings, complaint := range map[string]string{

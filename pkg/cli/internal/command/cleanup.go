@@ -91,7 +91,7 @@ func (s *session) checkUninstalled(ctx context.Context, c *cluster.Cluster, opti
 	}
 	return output.Problemf("node-herald is still running, so nothing was changed. Uninstall it first, or add --force.").Because(activity.Signs...).Try(
 		output.Stepf("Delete the plans first, so that the controller returns their nodes to service", "kubectl delete upgradeplans --all --cascade=foreground"),
-		output.Stepf("Then delete what you applied", "kubectl delete -k manifests"),
+		output.Stepf("Then delete what you applied, with your own folder if you made one", "kubectl delete -k manifests"),
 		output.Stepf("Or find the Helm release to uninstall", "helm list --all-namespaces"))
 }
 

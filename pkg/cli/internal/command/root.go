@@ -46,7 +46,7 @@ Examples:
 
 Flags:
 {{.LocalNonPersistentFlags.FlagUsages}}
-kubectl's own flags, such as --context and --kubeconfig, work too: "kubectl options" lists them.
+kubectl's flags for the connection work too, such as --context, --kubeconfig and --as.
 `
 
 // Run runs one command line, and returns the exit status.
