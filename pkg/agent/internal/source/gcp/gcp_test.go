@@ -35,6 +35,7 @@ func FuzzShutdownDetails(f *testing.F) {
 		`{"stopState":"PENDING_STOP","targetState":"DELETED","maxDuration":60,"requestTimestamp":"2031-03-04T05:06:07Z"}`:       "Terminate InstanceDelete 2031-03-04T05:07:07Z",
 		`{"stop-state":"STOPPING","target-state":"STOPPED","max-duration":"60s","request-timestamp":"2031-03-04T05:06:07.00Z"}`: "Reboot InstanceStop 2031-03-04T05:07:07Z",
 		`{"stopState":"PENDING_STOP","targetState":"DELETED","maxDuration":{}}`:                                                 "Terminate InstanceDelete",
+		`{"stopState":"STOPPING","targetState":"DELETED","requestTimestamp":"2031-03-04T05:06:07Z"}`:                            "Terminate InstanceDelete 2031-03-04T05:06:37Z",
 		`{"stopState":"PENDING_STOP"}`:                        "Reboot InstanceStop",
 		`{"stopState":"OTHER","targetState":"DELETED"}`:       "Pause UnknownEvent",
 		`{"stopState":"UNSPECIFIED","targetState":"DELETED"}`: sourcetest.None,

@@ -62,6 +62,10 @@ func decodeFields(value string) (fields, bool) {
 	return decoded, ok
 }
 
+// stoppingTime is the least that the OS gets to shut down. At STOPPING the graceful
+// period is over: the timestamp becomes that moment's, and maxDuration is dropped.
+const stoppingTime = 30 * time.Second
+
 func parseShutdownDetails(value string) (source.Reading, error) {
 	details, ok := decodeFields(value)
 	state, target := details["stopstate"], details["targetstate"]
@@ -76,8 +80,12 @@ func parseShutdownDetails(value string) (source.Reading, error) {
 		Detail: fmt.Sprintf("Graceful shutdown: %s, target state %s", state, target),
 	}
 	requested := metadata.ParseTime(details["requesttimestamp"])
-	if seconds, err := strconv.ParseUint(strings.TrimSuffix(details["maxduration"], "s"), 10, 24); err == nil && !requested.IsZero() {
+	switch seconds, err := strconv.ParseUint(strings.TrimSuffix(details["maxduration"], "s"), 10, 24); {
+	case requested.IsZero():
+	case err == nil:
 		n.Deadline = requested.Add(time.Duration(seconds) * time.Second)
+	case state == "STOPPING":
+		n.Deadline = requested.Add(stoppingTime)
 	}
 	switch {
 	case state != "PENDING_STOP" && state != "STOPPING":
