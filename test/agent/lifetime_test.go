@@ -124,21 +124,25 @@ func TestANodeThatComesLateOrIsRecreated(t *testing.T) {
 	m := unregisteredMachine(t, cluster, "gcp")
 	m.sim.Preempt()
 	m.launch().agent.WaitUntilUnready(t, fmt.Sprintf("there is no Node %s yet", m.name))
-	register := func(providerID string) {
-		cluster.CreateNode(t, m.name, func(node *corev1.Node) { node.Spec.ProviderID = providerID })
+	register := func(providerID, bootID string) {
+		cluster.CreateNode(t, m.name, func(node *corev1.Node) { node.Spec.ProviderID, node.Status.NodeInfo.BootID = providerID, bootID })
 	}
-	replace := func(providerID string) {
+	replace := func(providerID, bootID string) {
 		harness.Must(t, cluster.Client.CoreV1().Nodes().Delete(t.Context(), m.name, metav1.DeleteOptions{}))
-		register(providerID)
+		register(providerID, bootID)
 	}
 
-	register("gce://p/z/one")
+	register("gce://p/z/one", "ours")
 	m.await(terminating, corev1.ConditionTrue)
-	replace("gce://p/z/one")
-	m.await(terminating, corev1.ConditionTrue)
+	for _, providerID := range []string{"gce://p/z/one", ""} {
+		replace(providerID, "ours")
+		m.await(terminating, corev1.ConditionTrue)
+	}
 
-	replace("gce://p/z/two")
+	replace("", "theirs")
 	m.agent.WaitUntilUnready(t, "belongs to another machine")
+	cluster.PatchNode(t, m.name, `{"spec":{"providerID":"gce://p/z/two"}}`)
+	m.agent.WaitUntilUnready(t, `belongs to another machine ("gce://p/z/two"`)
 	m.agent.Terminate(t)
 	assert.Equal(t, harness.Absent, harness.Condition(m.node(), terminating).Status)
 }

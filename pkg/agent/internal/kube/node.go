@@ -23,11 +23,12 @@ type Node struct {
 	// reachable cuts the watch's back-off short when another request succeeds.
 	reachable wake.Signal
 
-	mu         sync.Mutex
-	latest     *corev1.Node
-	providerID string
-	watchErr   error
-	tried      bool
+	mu     sync.Mutex
+	latest *corev1.Node
+	// providerID is the first that was seen, and bootID the last that was seen with it.
+	providerID, bootID string
+	watchErr           error
+	tried              bool
 }
 
 // NewNode returns a Node that notifies the subscribers whenever it changes.
@@ -66,7 +67,11 @@ func (n *Node) Problem() error {
 
 // isAnotherMachines keeps a dying machine from condemning a replacement that took its name.
 func (n *Node) isAnotherMachines() bool {
-	return n.latest != nil && n.latest.Spec.ProviderID != "" && n.latest.Spec.ProviderID != n.providerID
+	if n.latest == nil || n.latest.Spec.ProviderID == n.providerID {
+		return false
+	}
+	// A Node has no providerID until the cloud controller has seen it.
+	return n.latest.Spec.ProviderID != "" || n.latest.Status.NodeInfo.BootID != n.bootID
 }
 
 // Refetch reads the Node from the server, and returns it as Latest would.
@@ -144,6 +149,9 @@ func (n *Node) store(node *corev1.Node) {
 		node.ManagedFields, node.Status.Images = nil, nil
 		if n.providerID == "" {
 			n.providerID = node.Spec.ProviderID
+		}
+		if node.Spec.ProviderID == n.providerID {
+			n.bootID = node.Status.NodeInfo.BootID
 		}
 	}
 	n.latest = node
