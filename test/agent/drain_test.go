@@ -141,7 +141,29 @@ func TestAHealthChecksSlowerEvictionIsHurried(t *testing.T) {
 	cluster.ForbidEviction(t, pod.Name)
 	require.NoError(t, cluster.Client.CoreV1().Pods(pod.Namespace).Delete(t.Context(), pod.Name, metav1.DeleteOptions{}))
 	m.sim.Preempt()
-	cluster.WaitForTermination(t, pod, 30)
+	m.awaitEvent(pod, notice.ReasonPodEvicted)
+	assert.WithinDuration(t, m.record().Notices[0].SeenAt.Add(30*time.Second), cluster.CurrentPod(t, pod).DeletionTimestamp.Time, 3*time.Second)
+}
+
+func TestAMachineThatComesBackLosesNoPod(t *testing.T) {
+	m := newMachine(t, "gcp", "--drain", "--assumed-notice=gcp-preemption=1s", readOften).start()
+	m.sim.Preempt()
+	m.awaitCordon(true)
+	m.agent.Kill()
+
+	m.host.Boot(t, time.Now())
+	m.sim.Fail(cloudsim.GCPPreempted, 500)
+	m.sim.Reset(cloudsim.GCPPreempted)
+	survivor := m.pod("survivor", 30)
+	m.launch().settle()
+	assert.Contains(t, m.settle().Labels, corev1.LabelNodeExcludeBalancers)
+	m.sim.Heal(cloudsim.GCPPreempted)
+	m.agent.WaitUntilReady(t)
+	m.awaitReads(notice.SourceGCPShutdown, 1)
+	m.assertRunning(survivor)
+
+	m.sim.Preempt()
+	cluster.WaitForTermination(t, survivor, 1)
 }
 
 func TestARebootIsDrainedFromItsLeadAndUndoneAfterIt(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -145,6 +146,48 @@ func TestAPIServerOutage(t *testing.T) {
 		m.agent.WaitUntilReady(t)
 	}
 	own.WaitForTermination(t, pod, 5)
+}
+
+func TestWhatKeepsFailingIsRetriedWithPauses(t *testing.T) {
+	t.Parallel()
+	for name, failing := range map[string]string{
+		"the condition": "PATCH /api/v1/nodes/NODE/status",
+		"the cordon":    "PATCH /api/v1/nodes/NODE",
+		"the list":      "GET /api/v1/pods",
+		"an eviction":   "POST /api/v1/namespaces/default/pods/NODE-app/eviction",
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t, "aws", "--drain")
+			var (
+				mu      sync.Mutex
+				retries []time.Time
+			)
+			m.config.Kubeconfig = cluster.Proxy(t, m.config.Kubeconfig, func(request *http.Request, send harness.Send) (*http.Response, error) {
+				switch request.Method + " " + request.URL.Path {
+				case strings.ReplaceAll(failing, "NODE", m.name):
+					return nil, assert.AnError
+				case "GET /api/v1/nodes/" + m.name: // Each retry begins with this.
+					mu.Lock()
+					retries = append(retries, time.Now())
+					mu.Unlock()
+				}
+				return send(request)
+			})
+			m.pod("app", 5)
+			m.sim.InterruptSpot("terminate", in(2*time.Minute))
+			m.launch()
+			harness.Eventually(t, "eight retries", func() error {
+				mu.Lock()
+				defer mu.Unlock()
+				if len(retries) < 8 {
+					return assert.AnError
+				}
+				// A slow machine only makes the pauses longer.
+				assert.Greater(t, retries[7].Sub(retries[0]), time.Second)
+				return nil
+			})
+		})
+	}
 }
 
 func TestAnExpiredWatchLosesNothing(t *testing.T) {

@@ -104,8 +104,10 @@ func (p *Publisher) Run(ctx context.Context) {
 			if failures++; failures == 1 {
 				p.Log.Error(err, "Cannot write to the Node, and will keep trying")
 			}
-			pause = wake.Backoff(failures, kube.MaxUrgentBackoff)
 			p.finish(written, fmt.Errorf("cannot write to the Node: %w", err))
+			// Wake must not cut this short: the attempt's own read of the Node has notified it.
+			wake.Sleep(ctx, wake.Backoff(failures, kube.MaxUrgentBackoff))
+			pause = 0
 		default:
 			failures = 0
 			p.finish(report, nil)

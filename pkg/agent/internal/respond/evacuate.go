@@ -39,7 +39,8 @@ type Approver func(context.Context, notice.Notice) (approved bool, err error)
 
 // evacuation spares the API server repeats. Losing it, as in a restart, changes no decision.
 type evacuation struct {
-	job      *assignment
+	job *assignment
+	// nextPass is zero after a failure that the Responder's back-off paces.
 	nextPass time.Time
 	err      error
 	// emptyPasses counts the latest passes that found the node drained.
@@ -63,6 +64,9 @@ func (r *Responder) evacuate(ctx context.Context, job *assignment, node *corev1.
 	if e.job != job || !time.Now().Before(e.nextPass) {
 		e.job = job
 		e.nextPass, e.err = r.makePass(ctx, job.Order, node)
+	}
+	if e.nextPass.IsZero() {
+		return time.Hour, e.err
 	}
 	return time.Until(e.nextPass), e.err
 }

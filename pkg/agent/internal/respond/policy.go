@@ -72,6 +72,23 @@ type Order struct {
 	Deadline time.Time
 	// FinalAt is when it goes for good, if budgets may be overridden for that. Otherwise it is zero.
 	FinalAt time.Time
+	// Suspended keeps the marks of a drain, and removes no pod.
+	Suspended bool
+}
+
+// Decide is OrderFor, except that only undoubted notices remove pods. A machine that has come
+// back is past its deadline, so its pods would get a second to stop, whatever their budgets.
+func (p Policy) Decide(standing, undoubted []notice.Notice, now time.Time) Order {
+	if order := p.OrderFor(undoubted, now); order.Action == Drain {
+		return order
+	}
+	order := p.OrderFor(standing, now)
+	order.Suspended = order.Action == Drain
+	return order
+}
+
+func (o Order) equal(other Order) bool {
+	return o.Action == other.Action && o.Suspended == other.Suspended && slices.Equal(o.Causes, other.Causes)
 }
 
 // OrderFor maps notices, most pressing first, and the time to an Order.

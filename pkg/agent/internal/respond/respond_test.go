@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
 	"github.com/node-herald/node-herald/pkg/api/notice"
@@ -65,6 +66,13 @@ func TestADrillDoesNotHurryARealDrain(t *testing.T) {
 	assert.Equal(t, at(time.Minute), order.Deadline)
 }
 
+func TestADoubtedNoticeNeitherDrainsNorHurriesAnother(t *testing.T) {
+	doubted := notice.Notice{Effect: notice.EffectTerminate, SeenAt: seen, Deadline: seen}
+	reboot := notice.Notice{Effect: notice.EffectReboot, SeenAt: seen, Deadline: at(time.Minute)}
+	assert.True(t, policy.Decide([]notice.Notice{doubted}, nil, seen).Suspended)
+	assert.Equal(t, policy.OrderFor([]notice.Notice{reboot}, seen), policy.Decide([]notice.Notice{doubted, reboot}, []notice.Notice{reboot}, seen))
+}
+
 func podWith(graceSeconds int64, priority int32) corev1.Pod {
 	return corev1.Pod{Spec: corev1.PodSpec{TerminationGracePeriodSeconds: &graceSeconds, Priority: &priority}}
 }
@@ -78,6 +86,22 @@ func TestCriticalPodsWaitButNotPastTheirShare(t *testing.T) {
 	require.Equal(t, at(20*time.Second), first.next)
 	assert.Equal(t, 10*time.Second, *schedule(order, pods, nil, first.next).critical[0].Grace)
 	assert.Len(t, schedule(order, pods[1:], nil, seen).critical, 1)
+}
+
+func TestATerminatingPodKeepsTheTimeThatIsLeft(t *testing.T) {
+	order := Order{Since: seen, Deadline: at(15 * time.Minute)}
+	for used, want := range map[time.Duration][]time.Duration{
+		0: {15 * time.Minute}, 20 * time.Minute: {35 * time.Minute}, 45 * time.Minute: nil,
+		-time.Minute: {15 * time.Minute}, // The API server's clock is ahead.
+	} {
+		pod := podWith(3600, 0)
+		pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = &metav1.Time{Time: at(time.Hour - used)}, new(int64(3600))
+		var got []time.Duration
+		for _, request := range schedule(order, []corev1.Pod{pod}, func(*corev1.Pod) bool { return false }, seen).ordinary {
+			got = append(got, *request.Grace)
+		}
+		assert.Equal(t, want, got, used)
+	}
 }
 
 func TestGraceAndDeletionForAnyPod(t *testing.T) {

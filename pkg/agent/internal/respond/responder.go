@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -67,7 +66,7 @@ func New(options Options) *Responder { return &Responder{Options: options} }
 func (r *Responder) Assign(nodeUID types.UID, order Order) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if old := r.wanted; old == nil || old.nodeUID != nodeUID || old.Action != order.Action || !slices.Equal(old.Causes, order.Causes) {
+	if old := r.wanted; old == nil || old.nodeUID != nodeUID || !old.equal(order) {
 		r.wanted = &assignment{order, nodeUID}
 		r.Wake.Notify()
 	}
@@ -89,6 +88,10 @@ func (r *Responder) Problem() error {
 
 // Run works until ctx ends.
 func (r *Responder) Run(ctx context.Context) {
+	var (
+		failed  *assignment
+		retryAt time.Time
+	)
 	pause := time.Hour
 	for failures := 0; r.Wake.Wait(ctx, pause); {
 		r.mu.Lock()
@@ -96,6 +99,10 @@ func (r *Responder) Run(ctx context.Context) {
 		r.mu.Unlock()
 		node, _ := r.Node.Latest()
 		if pause = time.Hour; job == nil || node == nil || node.UID != job.nodeUID {
+			continue
+		}
+		// Only a new Order cuts the back-off short: an attempt's own read of the Node notifies Wake too.
+		if pause = time.Until(retryAt); job == failed && pause > 0 {
 			continue
 		}
 		var err error
@@ -109,6 +116,7 @@ func (r *Responder) Run(ctx context.Context) {
 				r.Log.Error(err, "Cannot act on the notices, and will keep trying")
 			}
 			pause = min(pause, wake.Backoff(failures, job.maxBackoff(time.Now())))
+			failed, retryAt = job, time.Now().Add(pause)
 		}
 		r.finish(job, err)
 	}
@@ -127,7 +135,7 @@ func (r *Responder) finish(job *assignment, err error) {
 func (r *Responder) carryOut(ctx context.Context, job *assignment, node *corev1.Node, afterFailure bool) (time.Duration, error) {
 	pause, markErr := r.mark(ctx, job, node, afterFailure)
 	// Without a cordon the pods could come back, which is still better than dying with the machine.
-	if job.Action != Drain || markErr != nil && job.Deadline.IsZero() {
+	if job.Action != Drain || job.Suspended || markErr != nil && job.Deadline.IsZero() {
 		r.forgetEvacuation()
 		return pause, markErr
 	}

@@ -43,8 +43,8 @@ func schedule(order Order, pods []corev1.Pod, hurried func(*corev1.Pod) bool, no
 		case v.Action == drain.Wait:
 			p.terminating++
 			// A health check's drain knows no deadline. Asking again shortens the grace period.
-			if order.isOutlastedBy(v.Pod, now) && !hurried(v.Pod) {
-				p.ordinary = append(p.ordinary, request)
+			if grace, outlasts := order.shortenedGrace(v.Pod, now); outlasts && !hurried(v.Pod) {
+				p.ordinary = append(p.ordinary, drain.Request{Pod: v.Pod, Grace: &grace})
 			}
 		case !v.Critical:
 			p.ordinary = append(p.ordinary, request)
@@ -98,9 +98,16 @@ func (o Order) turnOfCritical(pod *corev1.Pod) time.Time {
 	return o.Deadline.Add(-min(ownGrace(pod)+deliveryTime, o.Deadline.Sub(o.Since)/criticalShare))
 }
 
-func (o Order) isOutlastedBy(pod *corev1.Pod, now time.Time) bool {
-	return !o.Deadline.IsZero() && pod.DeletionTimestamp.After(o.Deadline.Add(deliveryTime)) &&
-		pod.DeletionGracePeriodSeconds != nil && seconds(*pod.DeletionGracePeriodSeconds) > *o.graceFor(pod, now)
+// shortenedGrace is for a terminating pod that would outlast the deadline. The API server counts
+// it from the pod's first deletion, so the time left alone would end the pod early, or at once.
+func (o Order) shortenedGrace(pod *corev1.Pod, now time.Time) (grace time.Duration, outlasts bool) {
+	if o.Deadline.IsZero() || pod.DeletionGracePeriodSeconds == nil || !pod.DeletionTimestamp.After(o.Deadline.Add(deliveryTime)) {
+		return 0, false
+	}
+	given := seconds(*pod.DeletionGracePeriodSeconds)
+	used := max(given-pod.DeletionTimestamp.Sub(now), 0).Truncate(time.Second)
+	grace = used + *o.graceFor(pod, now)
+	return grace, grace < given
 }
 
 func ownGrace(pod *corev1.Pod) time.Duration {

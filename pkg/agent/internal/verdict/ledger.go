@@ -106,11 +106,23 @@ func (l Ledger) NextChange(terminatingLead time.Duration, now time.Time) time.Ti
 	return slices.MinFunc(moments, time.Time.Compare)
 }
 
+// Undoubted leaves out the notices that stand although they may be over: those
+// to which the source now says "none", and undated ones last seen on an earlier boot.
+func (l Ledger) Undoubted(boot Boot) []notice.Notice {
+	return slices.DeleteFunc(slices.Clone(l.Notices), func(n notice.Notice) bool {
+		_, absent := l.absentSince[KeyOf(n)]
+		return absent || n.Deadline.IsZero() && bootedSince(n, boot)
+	})
+}
+
 // fulfilled tells whether the host has booted anew at or after the notice's deadline.
 func fulfilled(n notice.Notice, boot Boot) bool {
 	return (n.Effect == notice.EffectTerminate || n.Effect == notice.EffectReboot) &&
-		n.BootID != "" && boot.ID != "" && n.BootID != boot.ID &&
-		!n.Deadline.IsZero() && !boot.Time.Before(n.Deadline)
+		bootedSince(n, boot) && !n.Deadline.IsZero() && !boot.Time.Before(n.Deadline)
+}
+
+func bootedSince(n notice.Notice, boot Boot) bool {
+	return n.BootID != "" && boot.ID != "" && n.BootID != boot.ID
 }
 
 func (l Ledger) hasEnded(n notice.Notice) bool {
@@ -125,9 +137,12 @@ func (l Ledger) hasEnded(n notice.Notice) bool {
 // renew stamps a reported notice, given the same one as it stood before, if it did.
 func renew(n, before notice.Notice, boot Boot, now time.Time) notice.Notice {
 	n.BootID = cmp.Or(boot.ID, before.BootID)
+	if before.Effect != n.Effect || before.Scheduled != n.Scheduled {
+		before = notice.Notice{} // As when a drop-in is rewritten. The times were those of another announcement.
+	}
 	n.SeenAt = cmp.Or(before.SeenAt, now.UTC().Truncate(time.Millisecond))
 	// Azure blanks the date once an event starts, and an imminent end is not put off.
-	imminent := n.Effect == notice.EffectTerminate && !n.Scheduled && before.Effect == n.Effect
+	imminent := n.Effect == notice.EffectTerminate && !n.Scheduled
 	if !before.Deadline.IsZero() && (n.Deadline.IsZero() || imminent && before.Deadline.Before(n.Deadline)) {
 		n.Deadline = before.Deadline
 	}

@@ -117,6 +117,38 @@ func TestDeadlines(t *testing.T) {
 	assert.Equal(t, start, renewed(notice.EffectTerminate, later), "an imminent end is not put off")
 }
 
+func TestANoticeThatChangesItsEffectStartsAfresh(t *testing.T) {
+	end, later := event(notice.EffectTerminate, time.Time{}), start.Add(time.Hour)
+	planned := event(notice.EffectTerminate, start.Add(24*time.Hour))
+	planned.Scheduled = true
+	for _, before := range []notice.Notice{event(notice.EffectAdvisory, time.Time{}), event(notice.EffectReboot, start), planned} {
+		renewed := Ledger{}.Advance(saying(before), firstBoot, start).Advance(saying(end), firstBoot, later).Notices[0]
+		assert.Equal(t, later, renewed.SeenAt, before)
+		assert.Zero(t, renewed.Deadline, before)
+	}
+}
+
+func TestDoubt(t *testing.T) {
+	undated, dated := event(notice.EffectTerminate, time.Time{}), event(notice.EffectTerminate, start.Add(time.Hour))
+	secondBoot := Boot{ID: "second", Time: start}
+	for name, c := range map[string]struct {
+		notice  notice.Notice
+		sources source.States
+		boot    Boot
+		doubted bool
+	}{
+		"an error":                   {undated, failing, firstBoot, false},
+		"none":                       {dated, saying(), firstBoot, true},
+		"a boot":                     {undated, failing, secondBoot, true},
+		"a boot, and reported again": {undated, saying(undated), secondBoot, false},
+		"a boot before the deadline": {dated, failing, secondBoot, false},
+	} {
+		ledger := Ledger{}.Advance(saying(c.notice), firstBoot, start).Advance(c.sources, c.boot, start)
+		require.Len(t, ledger.Notices, 1, name)
+		assert.Equal(t, c.doubted, len(ledger.Undoubted(c.boot)) == 0, name)
+	}
+}
+
 func TestAnEndedNoticeStaysEndedWhicheverComesFirstAfterARestart(t *testing.T) {
 	stale := saying(event(notice.EffectTerminate, start))
 	secondBoot, now := Boot{ID: "second", Time: start}, start.Add(time.Minute)
