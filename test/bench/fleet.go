@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -73,7 +74,9 @@ func follow[Object interface {
 			UpdateFunc: func(before, after any) { changed(before.(Object), after.(Object)) },
 		},
 	})
-	go informer.RunWithContext(f.t.Context())
+	ctx, stop := context.WithCancel(f.t.Context())
+	f.t.Cleanup(stop)
+	go informer.RunWithContext(ctx)
 	cache.WaitForCacheSync(f.t.Context().Done(), informer.HasSynced)
 }
 

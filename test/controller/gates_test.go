@@ -103,6 +103,19 @@ func TestControlPlaneNodesGoOneAtATimeAndOnlyWhileAllAreReady(t *testing.T) {
 	assert.Equal(t, oneByOne(a, b, down), p.cordons.soFar())
 }
 
+func TestAControlPlaneNodeGoesBackIfAnotherFailsDuringItsDrain(t *testing.T) {
+	p := ownPool(t)
+	a, b := p.node("a", withoutAgent, controlPlane), p.node("b", withoutAgent, controlPlane)
+	lift := cluster.ForbidEviction(t, p.pod(a, "guarded").Name)
+	p.plan(applyStep, noReboot)
+	p.await(a, api.PhaseDraining, api.ReasonDrainBlocked)
+	b.GoOffline()
+	lift()
+	assert.Contains(t, p.awaitBlocked(a, api.ReasonControlPlaneBusy), b.Name)
+	p.awaitInService(a)
+	assert.Empty(t, a.Steps())
+}
+
 func TestNoKubeletIsTakenPastTheAPIServer(t *testing.T) {
 	p := sharedPool(t)
 	k := p.node("a", withoutAgent)

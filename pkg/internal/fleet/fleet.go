@@ -26,38 +26,46 @@ type Fleet struct {
 	rollouts map[string]*Rollout
 }
 
-// Read takes a snapshot from the cache.
-func Read(ctx context.Context, cache client.Reader, now time.Time) (*Fleet, error) {
-	plans, err := ReadPlans(ctx, cache)
+// Cache is where snapshots come from. It hands out Nodes and NodeUpgrades as they are:
+// a client's List would copy megabytes for each.
+type Cache struct {
+	Plans    client.Reader
+	Nodes    func() []*corev1.Node
+	Upgrades func() []*v1alpha1.NodeUpgrade
+}
+
+// Read takes a snapshot.
+func (c Cache) Read(ctx context.Context, now time.Time) (*Fleet, error) {
+	plans, err := ReadPlans(ctx, c.Plans)
 	if err != nil {
 		return nil, err
 	}
-	var nodes corev1.NodeList
-	if err := cache.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
-	}
-	var upgrades v1alpha1.NodeUpgradeList
-	if err := cache.List(ctx, &upgrades, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
-	}
-	return New(now, plans, nodes.Items, upgrades.Items), nil
+	return snapshot(now, plans, c.Nodes(), c.Upgrades()), nil
 }
 
-// New makes a snapshot of the given objects.
+// New makes a snapshot of the items of lists.
 func New(now time.Time, plans []*plan.Plan, nodes []corev1.Node, upgrades []v1alpha1.NodeUpgrade) *Fleet {
-	f := &Fleet{
-		Now: now, Plans: plans,
-		Nodes:    make(map[string]*corev1.Node, len(nodes)),
-		Upgrades: make(map[string]*v1alpha1.NodeUpgrade, len(upgrades)),
-		rollouts: map[string]*Rollout{},
+	return snapshot(now, plans, pointers(nodes), pointers(upgrades))
+}
+
+func snapshot(now time.Time, plans []*plan.Plan, nodes []*corev1.Node, upgrades []*v1alpha1.NodeUpgrade) *Fleet {
+	return &Fleet{Now: now, Plans: plans, Nodes: byName(nodes), Upgrades: byName(upgrades), rollouts: map[string]*Rollout{}}
+}
+
+func pointers[T any](items []T) []*T {
+	pointed := make([]*T, len(items))
+	for i := range items {
+		pointed[i] = &items[i]
 	}
-	for i := range nodes {
-		f.Nodes[nodes[i].Name] = &nodes[i]
+	return pointed
+}
+
+func byName[T client.Object](objects []T) map[string]T {
+	named := make(map[string]T, len(objects))
+	for _, object := range objects {
+		named[object.GetName()] = object
 	}
-	for i := range upgrades {
-		f.Upgrades[upgrades[i].Name] = &upgrades[i]
-	}
-	return f
+	return named
 }
 
 // Refresh replaces the plans, and those NodeUpgrades of which newer copies are given.

@@ -24,7 +24,7 @@ type Queued struct {
 
 // Queue lists the waiting members in the order in which they are considered.
 func (r *Rollout) Queue() []Queued {
-	var queue []Queued
+	queue := make([]Queued, 0, r.Count[Waiting])
 	hops := map[string]release.Version{}
 	for _, m := range r.Members {
 		if m.State != Waiting || m.Node == nil || !r.Plan.Selects(m.Node) {

@@ -61,7 +61,7 @@ func (f *Fleet) Rollout(p *plan.Plan) *Rollout {
 	if known := f.rollouts[p.Name]; known != nil {
 		return known
 	}
-	recorded := map[string]*v1alpha1.NodeUpgrade{}
+	recorded := make(map[string]*v1alpha1.NodeUpgrade, len(f.Upgrades)/max(1, len(f.Plans)))
 	for _, upgrade := range f.Upgrades {
 		if Owns(p, upgrade) && upgrade.DeletionTimestamp == nil {
 			recorded[upgrade.Spec.NodeName] = upgrade

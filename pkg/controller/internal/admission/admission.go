@@ -35,6 +35,7 @@ const reasonsPerPass = 25
 // Reconciler admits nodes. It must not be called concurrently, and ignores the request's key.
 type Reconciler struct {
 	Client client.Client
+	Fleet  fleet.Cache
 	Live   client.Reader
 	Clock  clock.PassiveClock
 	Gates  *gate.Keeper
@@ -49,7 +50,7 @@ type Reconciler struct {
 
 // Reconcile makes one pass over all queues.
 func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	f, err := fleet.Read(ctx, r.Client, r.Clock.Now())
+	f, err := r.Fleet.Read(ctx, r.Clock.Now())
 	if err != nil {
 		return reconcile.Result{}, err
 	}

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
@@ -50,6 +51,7 @@ func decide(f *fleet.Fleet, world outside) decision {
 		}
 		t := turn{ledger: l, rollout: r, plan: p, budget: l.budgets[p.Name], world: world, alarm: &d.alarm}
 		t.survey()
+		d.verdicts = slices.Grow(d.verdicts, len(queue))
 		for _, c := range queue {
 			if until := c.standsAsideUntil(); until.After(f.Now) && !c.spec.Hold {
 				d.alarm.Set(f.Now, until)

@@ -21,7 +21,7 @@ type candidate struct {
 }
 
 func queueOf(r *fleet.Rollout) []candidate {
-	var queue []candidate
+	queue := make([]candidate, 0, r.Count[fleet.Waiting])
 	for _, q := range r.Queue() {
 		c := candidate{Place: q.Place, node: q.Node, prepares: q.Prepares}
 		if q.Upgrade != nil {

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -40,11 +43,17 @@ type wiring struct {
 	Logger  logr.Logger
 	manager manager.Manager
 	metrics *prometheus.Registry
+	// fleetSize counts the Nodes of the latest snapshot.
+	fleetSize atomic.Int64
 }
 
 // run works until ctx ends or the leadership is lost.
 func run(ctx context.Context, o *options.Options, logger logr.Logger, clock clock.WithTicker) error {
 	log.SetLogger(logger)
+	// The heap is mostly the cache, and Go's default would let garbage grow as large again.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	cluster, err := loadKubeconfig(o.Kubeconfig)
 	if err != nil {
 		return fmt.Errorf("cannot use the cluster's credentials (%w): correct --kubeconfig", err)

@@ -34,7 +34,8 @@ const (
 
 // addUpgrades sets up the three reconcilers that carry plans out.
 func (w *wiring) addUpgrades(ctx context.Context) error {
-	if err := w.startInformers(ctx); err != nil {
+	snapshots, err := w.startInformers(ctx)
+	if err != nil {
 		return err
 	}
 	core, err := coreclient.NewForConfigAndClient(w.manager.GetConfig(), w.manager.GetHTTPClient())
@@ -54,9 +55,9 @@ func (w *wiring) addUpgrades(ctx context.Context) error {
 	gates := &gate.Keeper{Live: live, Clock: w.Clock, Namespace: w.Namespace}
 	return errors.Join(
 		w.metrics.Register(reporter),
-		w.watchForPlans(&rollout.Reconciler{Client: cached, Clock: w.Clock, Report: reporter, ResolveChannel: channel.Resolve}),
+		w.watchForPlans(&rollout.Reconciler{Client: cached, Fleet: snapshots, Clock: w.Clock, Report: reporter, ResolveChannel: channel.Resolve}),
 		w.watchForAdmission(&admission.Reconciler{
-			Client: cached, Live: live, Clock: w.Clock, Gates: gates, Report: reporter,
+			Client: cached, Fleet: snapshots, Live: live, Clock: w.Clock, Gates: gates, Report: reporter,
 			ServerVersion: func(ctx context.Context) (string, error) { return serverVersion(ctx, core.RESTClient()) },
 		}),
 		w.watchForUpgrades(&upgrade.Reconciler{

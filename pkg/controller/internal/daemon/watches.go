@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"time"
 
@@ -32,9 +31,11 @@ const (
 	planWorkers    = 4
 	upgradeWorkers = 16
 
-	// Events are gathered for this long before a pass that reads the whole fleet.
+	// Events are gathered for this long before a pass that reads the whole fleet. Beyond
+	// smallFleet nodes the delay grows with the pass, so that the cost per second does not.
 	admissionDelay = 10 * time.Millisecond
 	summaryDelay   = 200 * time.Millisecond
+	smallFleet     = 500
 
 	shortestBackoff = 20 * time.Millisecond
 	longestBackoff  = 10 * time.Second
@@ -45,6 +46,11 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 // nodeChanged lets a kubelet's routine status update wake nobody.
 var nodeChanged = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	return nodecache.Changed(e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node))
+}})
+
+// factsChanged is for those who read the whole fleet.
+var factsChanged = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return nodecache.FactsChanged(e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node))
 }})
 
 // planChanged ignores a plan's status, but for the version that its channel yields.
@@ -60,20 +66,6 @@ var standingChanged = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e 
 	return !fleet.Working(before) || !fleet.Working(after) || before.Attempts != after.Attempts ||
 		(before.Phase == v1alpha1.PhasePreparing) != (after.Phase == v1alpha1.PhasePreparing)
 }})
-
-// startInformers fills the cache before the election, so that a new leader starts at once, and with all of it.
-func (w *wiring) startInformers(ctx context.Context) error {
-	for _, kind := range []client.Object{&corev1.Node{}, &v1alpha1.UpgradePlan{}, &v1alpha1.NodeUpgrade{}} {
-		if _, err := w.manager.GetCache().GetInformer(ctx, kind); meta.IsNoMatchError(err) {
-			return fmt.Errorf("%w: install the CRDs with kubectl apply -k manifests/crds", err)
-		} else if err != nil {
-			return err
-		}
-	}
-	return w.manager.GetFieldIndexer().IndexField(ctx, &v1alpha1.NodeUpgrade{}, indexNodeName, func(object client.Object) []string {
-		return []string{object.(*v1alpha1.NodeUpgrade).Spec.NodeName}
-	})
-}
 
 // newController returns a builder whose waits run on the injected clock.
 func (w *wiring) newController(name string, workers int) *builder.Builder {
@@ -94,30 +86,30 @@ func (w *wiring) newController(name string, workers int) *builder.Builder {
 }
 
 func (w *wiring) watchForAdmission(reconciler reconcile.Reconciler) error {
-	everything := enqueue(admissionDelay, func(context.Context, client.Object) []string { return []string{"fleet"} })
+	everything := w.enqueue(admissionDelay, func(context.Context, client.Object) []string { return []string{"fleet"} })
 	return w.newController("admission", 1).
 		Watches(&v1alpha1.UpgradePlan{}, everything, planChanged).
 		Watches(&v1alpha1.NodeUpgrade{}, everything, standingChanged).
-		Watches(&corev1.Node{}, everything, nodeChanged).
+		Watches(&corev1.Node{}, everything, factsChanged).
 		Complete(reconciler)
 }
 
 func (w *wiring) watchForPlans(reconciler reconcile.Reconciler) error {
-	allPlans := enqueue(summaryDelay, func(ctx context.Context, _ client.Object) []string {
+	allPlans := w.enqueue(summaryDelay, func(ctx context.Context, _ client.Object) []string {
 		return w.names(ctx, &v1alpha1.UpgradePlanList{})
 	})
 	return w.newController("upgradeplan", planWorkers).
-		Watches(&v1alpha1.UpgradePlan{}, enqueue(admissionDelay, func(_ context.Context, p client.Object) []string { return []string{p.GetName()} })).
+		Watches(&v1alpha1.UpgradePlan{}, w.enqueue(admissionDelay, func(_ context.Context, p client.Object) []string { return []string{p.GetName()} })).
 		Watches(&v1alpha1.UpgradePlan{}, allPlans, planChanged).
-		Watches(&v1alpha1.NodeUpgrade{}, enqueue(summaryDelay, func(_ context.Context, object client.Object) []string {
+		Watches(&v1alpha1.NodeUpgrade{}, w.enqueue(summaryDelay, func(_ context.Context, object client.Object) []string {
 			return []string{object.(*v1alpha1.NodeUpgrade).Spec.PlanName}
 		})).
-		Watches(&corev1.Node{}, allPlans, nodeChanged).
+		Watches(&corev1.Node{}, allPlans, factsChanged).
 		Complete(reconciler)
 }
 
 func (w *wiring) watchForUpgrades(reconciler *upgrade.Reconciler) error {
-	ofNode := enqueue(0, func(ctx context.Context, node client.Object) []string {
+	ofNode := w.enqueue(0, func(ctx context.Context, node client.Object) []string {
 		return w.names(ctx, &v1alpha1.NodeUpgradeList{}, client.MatchingFields{indexNodeName: node.GetName()})
 	})
 	wake := ofNode.DeleteFunc
@@ -130,11 +122,11 @@ func (w *wiring) watchForUpgrades(reconciler *upgrade.Reconciler) error {
 	return w.newController("nodeupgrade", upgradeWorkers).
 		For(&v1alpha1.NodeUpgrade{}).
 		// One plan's edit can give another plan a node, or take it away.
-		Watches(&v1alpha1.UpgradePlan{}, enqueue(0, func(ctx context.Context, _ client.Object) []string {
+		Watches(&v1alpha1.UpgradePlan{}, w.enqueue(0, func(ctx context.Context, _ client.Object) []string {
 			return w.names(ctx, &v1alpha1.NodeUpgradeList{})
 		}), planChanged).
 		Watches(&corev1.Node{}, ofNode, nodeChanged).
-		WatchesMetadata(&corev1.Pod{}, enqueue(0, func(_ context.Context, pod client.Object) []string {
+		WatchesMetadata(&corev1.Pod{}, w.enqueue(0, func(_ context.Context, pod client.Object) []string {
 			if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 				return []string{owner.Name}
 			}
@@ -144,10 +136,10 @@ func (w *wiring) watchForUpgrades(reconciler *upgrade.Reconciler) error {
 }
 
 // enqueue asks for the objects that an event bears on to be reconciled after delay.
-func enqueue(delay time.Duration, names func(context.Context, client.Object) []string) handler.Funcs {
+func (w *wiring) enqueue(delay time.Duration, names func(context.Context, client.Object) []string) handler.Funcs {
 	add := func(ctx context.Context, object client.Object, q queue) {
 		for _, name := range names(ctx, object) {
-			q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}, delay)
+			q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}, delay*time.Duration(max(w.fleetSize.Load(), smallFleet))/smallFleet)
 		}
 	}
 	return handler.Funcs{

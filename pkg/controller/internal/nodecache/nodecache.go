@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -27,30 +28,43 @@ func Strip(object any) (any, error) {
 	stripped := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion,
-			CreationTimestamp: node.CreationTimestamp, DeletionTimestamp: node.DeletionTimestamp, Labels: node.Labels,
+			CreationTimestamp: node.CreationTimestamp, DeletionTimestamp: node.DeletionTimestamp, Labels: make(map[string]string, len(node.Labels)),
 		},
 		Spec:   corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
-		Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{BootID: info.BootID, KubeletVersion: info.KubeletVersion, OSImage: info.OSImage}},
+		Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{BootID: info.BootID, KubeletVersion: shared(info.KubeletVersion), OSImage: shared(info.OSImage)}},
+	}
+	for key, value := range node.Labels {
+		stripped.Labels[shared(key)] = shared(value)
 	}
 	for key, value := range node.Annotations {
 		if strings.HasPrefix(key, "nodeherald.io/") || key == cordon.AnnotationScaleDownDisabled || key == cordon.AnnotationDoNotDisrupt {
-			metav1.SetMetaDataAnnotation(&stripped.ObjectMeta, key, value)
+			metav1.SetMetaDataAnnotation(&stripped.ObjectMeta, shared(key), shared(value))
 		}
 	}
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady || slices.Contains(notice.ConditionTypes(), condition.Type) {
-			condition.LastHeartbeatTime = metav1.Time{}
+			condition.LastHeartbeatTime, condition.Reason, condition.Message = metav1.Time{}, shared(condition.Reason), shared(condition.Message)
 			stripped.Status.Conditions = append(stripped.Status.Conditions, condition)
 		}
 	}
 	return stripped, nil
 }
 
+// shared keeps one copy of text that most Nodes repeat.
+func shared(text string) string { return unique.Make(text).Value() }
+
 // Changed reports whether two stripped Nodes differ. After a kubelet's routine update they do not.
 func Changed(before, after *corev1.Node) bool {
 	same := *before
 	same.ResourceVersion = after.ResourceVersion
 	return !equality.Semantic.DeepEqual(&same, after)
+}
+
+// FactsChanged is Changed, less the cordon, taints and annotations, on which no queue depends.
+func FactsChanged(before, after *corev1.Node) bool {
+	same := *before
+	same.Annotations, same.Spec = after.Annotations, after.Spec
+	return Changed(&same, after)
 }
 
 // Departure is how a Node came to be deleted.

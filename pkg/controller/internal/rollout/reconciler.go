@@ -35,6 +35,7 @@ const (
 // Reconciler works on UpgradePlans.
 type Reconciler struct {
 	Client client.Client
+	Fleet  fleet.Cache
 	Clock  clock.PassiveClock
 	Report *report.Reporter
 	// ResolveChannel looks a channel's version up.
@@ -54,7 +55,7 @@ type lookup struct {
 
 // Reconcile brings one plan's status and its set of NodeUpgrades up to date.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	f, err := fleet.Read(ctx, r.Client, r.Clock.Now())
+	f, err := r.Fleet.Read(ctx, r.Clock.Now())
 	if err != nil {
 		return reconcile.Result{}, err
 	}

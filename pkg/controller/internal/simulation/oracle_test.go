@@ -148,12 +148,20 @@ func (o *oracle) takeOut(m *machine, planName string) {
 		}
 		if m.controlPlane && other.controlPlane {
 			o.require(!isOut, exclusion, "%s went out beside %s", m.name, other.name)
-			o.require(nodestate.Ready(node) || !o.run.writer.knewOf(o.notReadyAt[other.name]), exclusion, "%s went out while %s was not Ready", m.name, other.name)
 		}
 	}
 	limit, _ := intstr.GetScaledValueFromIntOrPercent(plan.Spec.MaxUnavailable, len(o.run.machines), false) // The scenario's values are valid.
 	o.require(len(out) < max(1, limit), budget, "%s took %s out beside %v", planName, m.name, out)
+	o.checkQuorum(m)
 	o.outBy[m.name] = planName
+}
+
+func (o *oracle) checkQuorum(m *machine) {
+	for _, other := range o.run.machines {
+		if node := other.node(); m.controlPlane && other.controlPlane && other != m && node != nil {
+			o.require(nodestate.Ready(node) || !o.run.writer.knewOf(o.notReadyAt[other.name]), exclusion, "%s was disrupted while %s was not Ready", m.name, other.name)
+		}
+	}
 }
 
 func (o *oracle) checkNewPod(pod *corev1.Pod) {
@@ -171,6 +179,7 @@ func (o *oracle) checkNewPod(pod *corev1.Pod) {
 	}
 	if name := stepOf(pod); name == v1alpha1.StepApply || name == v1alpha1.StepReboot {
 		o.takeOut(m, planName)
+		o.checkQuorum(m)
 	}
 	// Minor versions have two digits here, so they compare as text.
 	const minor = len("v1.32")

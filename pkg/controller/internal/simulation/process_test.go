@@ -23,6 +23,7 @@ import (
 	"github.com/node-herald/node-herald/pkg/controller/internal/rollout"
 	"github.com/node-herald/node-herald/pkg/controller/internal/step"
 	"github.com/node-herald/node-herald/pkg/controller/internal/upgrade"
+	"github.com/node-herald/node-herald/pkg/internal/fleet"
 )
 
 const (
@@ -62,15 +63,19 @@ func startProcess(r *run, standbyOf *process) *process {
 		}
 	}
 	cached, live := connection{process: p, reads: p.cache}, connection{process: p, reads: r.store.objects, live: true}
+	snapshots := fleet.Cache{
+		Plans: cached, Upgrades: func() []*v1alpha1.NodeUpgrade { return all[*v1alpha1.NodeUpgrade](p.cache, upgrades) },
+		Nodes: func() []*corev1.Node { return all[*corev1.Node](p.cache, nodes) },
+	}
 	admitted := live
 	if r.sabotage == admitFromCache {
 		admitted = cached
 	}
 	reporter, gates := report.New(&events.FakeRecorder{}), &gate.Keeper{Live: live, Clock: r.clock, Namespace: namespace}
 	p.reconcilers = map[string]reconcile.Reconciler{
-		planPrefix: &rollout.Reconciler{Client: cached, Clock: r.clock, Report: reporter},
+		planPrefix: &rollout.Reconciler{Client: cached, Fleet: snapshots, Clock: r.clock, Report: reporter},
 		admissionKey: &admission.Reconciler{
-			Client: cached, Live: admitted, Clock: r.clock, Gates: gates, Report: reporter,
+			Client: cached, Fleet: snapshots, Live: admitted, Clock: r.clock, Gates: gates, Report: reporter,
 			ServerVersion: func(context.Context) (string, error) { return r.serverVersion(), nil },
 		},
 		upgradePrefix: &upgrade.Reconciler{
@@ -111,9 +116,10 @@ func (p *process) deliver(k kind) bool {
 func (p *process) receive(c change) {
 	object, now := c.object(), p.run.clock.Now()
 	if kindOf(object) == nodes {
-		stripped, _ := nodecache.Strip(object) // It never fails.
+		stripped, _ := nodecache.Strip(p.run.sabotage.disguise(object)) // It never fails.
 		object = stripped.(client.Object)
 	}
+	known := p.cache[kindOf(object)][object.GetName()]
 	if c.after == nil {
 		delete(p.cache[kindOf(object)], object.GetName())
 	} else {
@@ -133,20 +139,28 @@ func (p *process) receive(c change) {
 		if c.before != nil && c.after != nil && c.before.GetGeneration() == object.Generation {
 			return
 		}
-		p.wakeFleet(func(*v1alpha1.NodeUpgrade) bool { return true })
+		p.wakeUpgrades(func(*v1alpha1.NodeUpgrade) bool { return true })
+		p.wakePlans()
 	case *corev1.Node:
 		if c.after == nil {
 			p.departures.Record(object, now)
 		}
-		p.wakeFleet(func(u *v1alpha1.NodeUpgrade) bool { return u.Spec.NodeName == object.Name })
+		p.wakeUpgrades(func(u *v1alpha1.NodeUpgrade) bool { return u.Spec.NodeName == object.Name })
+		if known != nil && c.after != nil && !nodecache.FactsChanged(known.(*corev1.Node), object) {
+			return
+		}
+		p.wakePlans()
 	}
 	p.wake(admissionKey, now)
 }
 
-func (p *process) wakeFleet(concerned func(*v1alpha1.NodeUpgrade) bool) {
+func (p *process) wakePlans() {
 	for name := range p.cache[plans] {
 		p.wake(planPrefix+name, p.run.clock.Now())
 	}
+}
+
+func (p *process) wakeUpgrades(concerned func(*v1alpha1.NodeUpgrade) bool) {
 	for name, u := range p.cache[upgrades] {
 		if concerned(u.(*v1alpha1.NodeUpgrade)) {
 			p.wake(upgradePrefix+name, p.run.clock.Now())

@@ -139,7 +139,7 @@ func (r *run) meddleWith(m *machine, name string) {
 		edit(r.store, pick(r, all[*v1alpha1.NodeUpgrade](r.store.objects, upgrades)...), func(u *v1alpha1.NodeUpgrade) {
 			u.Spec.Hold, u.Spec.GoNow = r.chance(0.3), r.chance(0.3)
 		})
-	case r.chance(0.1):
+	case !m.pending && r.chance(0.1):
 		m.pending = true
 	default:
 		r.schedulePod(m)

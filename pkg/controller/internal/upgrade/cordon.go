@@ -64,7 +64,7 @@ func (p *pass) otherControlPlaneDown(ctx context.Context) (fleet.Wait, error) {
 			return fleet.Wait{}, err
 		}
 		for i := range nodes.Items {
-			if !nodestate.Ready(&nodes.Items[i]) {
+			if nodes.Items[i].Name != p.node.Name && !nodestate.Ready(&nodes.Items[i]) {
 				return fleet.ControlPlaneDown(nodes.Items[i].Name), nil
 			}
 		}

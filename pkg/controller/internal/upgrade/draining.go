@@ -42,10 +42,15 @@ func (p *pass) draining(ctx context.Context) error {
 		p.alarm.Set(p.now, start)
 		return nil
 	}
-	remaining := p.drainOnce(ctx)
-	switch {
-	case remaining.Blocks():
+	if remaining := p.drainOnce(ctx); remaining.Blocks() {
 		return p.awaitDrain(ctx, remaining)
+	}
+	// A drain takes long, and this is the last moment at which the node can simply go back.
+	switch down, err := p.otherControlPlaneDown(ctx); {
+	case err != nil:
+		return err
+	case down.Blocks():
+		p.requeue(down)
 	case p.has(v1alpha1.StepApply):
 		p.enter(v1alpha1.PhaseApplying, fleet.Wait{})
 		p.status.Claim.Disrupted = true

@@ -151,6 +151,10 @@ func (p *pass) readPods(ctx context.Context) error {
 	if !p.admitted() {
 		return nil
 	}
+	// None is started or waited for in these phases, and a live list can take 100 ms.
+	if phase := p.status.Phase; p.atWork() && (phase == v1alpha1.PhaseQueued || phase == v1alpha1.PhaseDraining) {
+		return nil
+	}
 	var pods corev1.PodList
 	err := p.Live.List(ctx, &pods, client.InNamespace(p.Pods.Namespace), client.MatchingLabels(step.Selector(p.stored)))
 	p.pods = pods.Items

@@ -129,11 +129,18 @@ func (p *pass) record() *v1alpha1.NodeUpgrade {
 	return &record
 }
 
-// create starts the current step's pod, once no earlier pod can act.
+// create starts the current step's pod, once no earlier pod can act, and the control plane can spare the node.
 func (p *pass) create(ctx context.Context, pod *corev1.Pod) error {
 	if earlier := p.actingPod(true); earlier != nil {
 		p.say(fleet.Waitf(v1alpha1.ReasonStepNotStarted, "Pod %s/%s has to stop first.", earlier.Namespace, earlier.Name))
 		return nil
+	}
+	if name := p.status.Attempt.Step.Name; name == v1alpha1.StepApply || name == v1alpha1.StepReboot {
+		if down, err := p.otherControlPlaneDown(ctx); err != nil || down.Blocks() {
+			p.say(down)
+			p.alarm.Set(p.now, p.now.Add(slowestPoll))
+			return err
+		}
 	}
 	switch err := p.Client.Create(ctx, pod); {
 	case err == nil:
