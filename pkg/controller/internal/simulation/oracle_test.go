@@ -275,7 +275,9 @@ func (o *oracle) checkFinished() {
 		o.require(!metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers), settles, "%s is left out of load balancers", node.Name)
 	}
 	for _, pod := range all[*corev1.Pod](stored, pods) {
-		o.require(pod.Namespace != namespace, settles, "pod %s is left", pod.Name)
+		// Kubernetes itself finishes the deletion of a pod whose Node is gone.
+		orphaned := pod.DeletionTimestamp != nil && stored[nodes][pod.Spec.NodeName] == nil
+		o.require(pod.Namespace != namespace || orphaned, settles, "pod %s is left", pod.Name)
 	}
 	for _, u := range all[*v1alpha1.NodeUpgrade](stored, upgrades) {
 		o.require(stored[plans][u.Spec.PlanName] != nil && stored[nodes][u.Spec.NodeName] != nil, settles, "%s outlives its plan or node", u.Name)

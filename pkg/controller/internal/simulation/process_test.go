@@ -67,15 +67,11 @@ func startProcess(r *run, standbyOf *process) *process {
 		Plans: cached, Upgrades: func() []*v1alpha1.NodeUpgrade { return all[*v1alpha1.NodeUpgrade](p.cache, upgrades) },
 		Nodes: func() []*corev1.Node { return all[*corev1.Node](p.cache, nodes) },
 	}
-	admitted := live
-	if r.sabotage == admitFromCache {
-		admitted = cached
-	}
 	reporter, gates := report.New(&events.FakeRecorder{}), &gate.Keeper{Live: live, Clock: r.clock, Namespace: namespace}
 	p.reconcilers = map[string]reconcile.Reconciler{
 		planPrefix: &rollout.Reconciler{Client: cached, Fleet: snapshots, Clock: r.clock, Report: reporter},
 		admissionKey: &admission.Reconciler{
-			Client: cached, Fleet: snapshots, Live: admitted, Clock: r.clock, Gates: gates, Report: reporter,
+			Client: cached, Fleet: snapshots, Live: live, Clock: r.clock, Gates: gates, Report: reporter,
 			ServerVersion: func(context.Context) (string, error) { return r.serverVersion(), nil },
 		},
 		upgradePrefix: &upgrade.Reconciler{

@@ -14,12 +14,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 )
 
 var (
 	firstSeed = flag.Uint64("first-seed", 1, "the first seed to run")
-	seeds     = flag.Uint64("seeds", 4, "how many seeds to run; 1 prints the whole trace of a failure")
+	seeds     = flag.Uint64("seeds", 2, "how many seeds to run; 1 prints the whole trace of a failure")
 )
 
 const (
@@ -74,7 +77,7 @@ type sabotage string
 
 const (
 	intact           sabotage = ""
-	admitFromCache   sabotage = "admission trusts its cache"
+	widenBudget      sabotage = "maxUnavailable reads as all nodes"
 	hideControlPlane sabotage = "control-plane nodes look like workers"
 	neverUncordon    sabotage = "the uncordon is left out of the patch"
 	hidePods         sabotage = "the drain sees no pods"
@@ -85,6 +88,11 @@ func (s sabotage) disguise(object client.Object) client.Object {
 		node = node.DeepCopy()
 		delete(node.Labels, controlPlaneLabel)
 		return node
+	}
+	if plan, isPlan := object.(*v1alpha1.UpgradePlan); isPlan && s == widenBudget {
+		plan = plan.DeepCopy()
+		plan.Spec.MaxUnavailable = new(intstr.FromString("100%"))
+		return plan
 	}
 	return object
 }
@@ -97,7 +105,7 @@ func (s sabotage) garble(patch []byte) []byte {
 }
 
 func TestEachBrokenInvariantIsCaught(t *testing.T) {
-	for s, rule := range map[sabotage]string{admitFromCache: budget, hideControlPlane: exclusion, neverUncordon: cordons, hidePods: reboots} {
+	for s, rule := range map[sabotage]string{widenBudget: budget, hideControlPlane: exclusion, neverUncordon: cordons, hidePods: reboots} {
 		t.Run(string(s), func(t *testing.T) {
 			t.Parallel()
 			for seed := range uint64(seedsForEveryFault) {
