@@ -303,6 +303,14 @@ spec:
               targetVersion:
                 description: TargetVersion is where the run ends.
                 type: string
+              unproven:
+                description: Unproven is present from the start of a revision's apply
+                  step, reboot or verify step until an attempt succeeds.
+                properties:
+                  version:
+                    description: Version is the hop that it was to install, if any.
+                    type: string
+                type: object
             type: object
         required:
         - spec

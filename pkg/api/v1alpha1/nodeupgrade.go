@@ -112,6 +112,8 @@ type NodeUpgradeStatus struct {
 	CompletedRevision string `json:"completedRevision,omitempty"`
 	// CompletedAt is when it completed them.
 	CompletedAt *metav1.MicroTime `json:"completedAt,omitempty"`
+	// Unproven is present from the start of a revision's apply step, reboot or verify step until an attempt succeeds.
+	Unproven *UnprovenChange `json:"unproven,omitempty"`
 	// ReturnedAt is when the node last returned to service after an apply step or a reboot.
 	ReturnedAt *metav1.MicroTime `json:"returnedAt,omitempty"`
 	// Attempts counts the attempts so far. The current one has this number.
@@ -122,6 +124,12 @@ type NodeUpgradeStatus struct {
 	Claim *Claim `json:"claim,omitempty"`
 	// Machine is the Cluster API Machine that may carry our skip-remediation annotation.
 	Machine *MachineReference `json:"machine,omitempty"`
+}
+
+// UnprovenChange is work on a node that has not been shown to have succeeded.
+type UnprovenChange struct {
+	// Version is the hop that it was to install, if any.
+	Version string `json:"version,omitempty"`
 }
 
 // Attempt is one version hop on one node.

@@ -75,7 +75,9 @@ func (f *Fleet) Rollout(p *plan.Plan) *Rollout {
 		}
 	}
 	for name, upgrade := range recorded {
-		if upgrade.Status.Claim != nil || upgrade.Status.Reason == v1alpha1.ReasonNodeVanished {
+		// A failure whose Node has just gone counts until it is known how it went.
+		failedAndGone := upgrade.Status.Phase == v1alpha1.PhaseFailed && f.Nodes[name] == nil
+		if upgrade.Status.Claim != nil || upgrade.Status.Reason == v1alpha1.ReasonNodeVanished || failedAndGone {
 			r.add(f.member(p, name, upgrade))
 		}
 	}

@@ -116,19 +116,13 @@ func (p *Plan) revisionNeed(node *corev1.Node, past *v1alpha1.NodeUpgradeStatus,
 	}
 	switch {
 	case len(due.Path) > 0:
-	case !p.Target.Below(current) && failedToVerify(past, p.Target):
+	case past.Unproven != nil && past.Unproven.Version == p.Target.String() && current.Is(p.Target):
 		// The version alone does not show that such a node is well, so its retry runs.
 		due.Path = []release.Version{p.Target}
 	default:
 		return Need{Settled: true, Reason: v1alpha1.ReasonAlreadyAtVersion, Message: fmt.Sprintf("The node is at or above %s.", p.Target)}
 	}
 	return due
-}
-
-func failedToVerify(past *v1alpha1.NodeUpgradeStatus, version release.Version) bool {
-	attempt := past.Attempt
-	return past.Phase == v1alpha1.PhaseFailed && attempt != nil && attempt.Version == version.String() &&
-		attempt.Step != nil && attempt.Step.Name == v1alpha1.StepVerify
 }
 
 // Reroutes reports whether the way from the node's version to the target is no longer the planned one,

@@ -73,6 +73,16 @@ func TestARetryKeepsItsPlace(t *testing.T) {
 	assert.Equal(t, since, p.Need(node(""), failed, nil, now).Since)
 }
 
+func TestOnlyUnprovenWorkOnThisVeryVersionIsDoneAgain(t *testing.T) {
+	past := &v1alpha1.NodeUpgradeStatus{Unproven: &v1alpha1.UnprovenChange{Version: "v1.34.3"}}
+	due := func(target, reported string) bool {
+		return compile(t, steps+"version: "+target).Need(node(reported), past, nil, now).Due()
+	}
+	assert.True(t, due("v1.34.3", "v1.34.3+k3s1"))
+	assert.False(t, due("v1.34.3", "v1.34.4"), "it would be a downgrade")
+	assert.False(t, due("v1.34.1", "v1.34.1"), "the plan was taken back")
+}
+
 func TestWhatRerunsTheSteps(t *testing.T) {
 	base := compile(t, steps).Digest
 	assert.Equal(t, "9ccedbd65f7dce28", base, "digests are stored: another would rerun every plan everywhere")

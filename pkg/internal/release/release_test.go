@@ -32,6 +32,15 @@ func TestOrder(t *testing.T) {
 	assert.False(t, Find("v1.34.3-eks-473151a").Below(Find("v1.34.3")), "a distribution's suffix is no pre-release")
 }
 
+func TestIs(t *testing.T) {
+	for pair, want := range map[string]bool{
+		"v1.34.3+k3s1 v1.34.3": true, "v1.34.3+k3s1 v1.34.3+k3s1": true, "24.04.1 24.04": true,
+		"v1.34.3+k3s2 v1.34.3+k3s1": false, "v1.34.4 v1.34.3": false, "v1.34.3-rc.1 v1.34.3": false, "v1.34 v1.34.3": false,
+	} {
+		assert.Equal(t, want, versions(pair)[0].Is(versions(pair)[1]), pair)
+	}
+}
+
 func TestFind(t *testing.T) {
 	for text, want := range map[string]string{
 		"Ubuntu 24.04.1 LTS": "24.04.1", "Talos (v1.7.0)": "v1.7.0", "Debian GNU/Linux 12 (bookworm)": "12",

@@ -64,6 +64,14 @@ func (v Version) IsZero() bool { return v.text == "" }
 // Below reports whether v is older than other.
 func (v Version) Below(other Version) bool { return v.Compare(other) < 0 }
 
+// Is reports whether v is the version asked for, which may say less: v1.34.3+k3s1 is v1.34.3.
+func (v Version) Is(asked Version) bool {
+	if asked.suffix == "" {
+		v.numbers, v.suffix = v.numbers[:min(len(v.numbers), len(asked.numbers))], ""
+	}
+	return v.Compare(asked) == 0
+}
+
 // Compare orders versions, oldest first.
 func (v Version) Compare(other Version) int {
 	if v.IsZero() || other.IsZero() {

@@ -96,8 +96,8 @@ func (p *pass) hangsOnCondition() bool {
 // finishInService ends an attempt that has no use for a cordon.
 func (p *pass) finishInService() {
 	attempt := p.status.Attempt
-	nothingStaged := p.has(v1alpha1.StepPrepare) && attempt.BootID == p.bootID()
-	if p.hangsOnCondition() && attempt.Version == "" && (nothingStaged || !p.has(v1alpha1.StepVerify)) {
+	unchanged := p.has(v1alpha1.StepPrepare) && attempt.BootID == p.bootID() && p.status.Unproven == nil
+	if p.hangsOnCondition() && attempt.Version == "" && (unchanged || !p.has(v1alpha1.StepVerify)) {
 		p.succeed(v1alpha1.ReasonNothingToDo)
 		return
 	}

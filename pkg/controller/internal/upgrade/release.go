@@ -180,6 +180,9 @@ func (p *pass) earnedLabels() bool {
 // conclude completes the run, or goes on to its next hop.
 func (p *pass) conclude() {
 	status, attempt := p.status, p.status.Attempt
+	if attempt.Trigger == v1alpha1.TriggerRevision {
+		status.Unproven = nil
+	}
 	if !p.atTarget() {
 		path := status.PlannedPath
 		if p.assess(); status.Attempt != nil && status.Attempt.Revision == attempt.Revision && endsWith(path, status.PlannedPath) {

@@ -46,7 +46,7 @@ func (p *pass) accountForLoss(ctx context.Context) error {
 	if p.status.Reason == v1alpha1.ReasonNodeVanished && !p.plan.RetryWanted(p.stored) {
 		return nil
 	}
-	if claim := p.status.Claim; claim == nil || !claim.Disrupted {
+	if claim := p.status.Claim; (claim == nil || !claim.Disrupted) && !p.failedLate() {
 		return p.discard(ctx)
 	}
 	switch p.Departures.Of(p.status.NodeUID, p.now) {
@@ -61,10 +61,19 @@ func (p *pass) accountForLoss(ctx context.Context) error {
 		}
 		// An edit that was made before anyone knew of the loss does not forgive it.
 		p.status.Attempt.Revision = p.plan.Digest
-		p.fail(fleet.Waitf(v1alpha1.ReasonNodeVanished, "The Node was deleted before it came back from its upgrade, which may have left it unbootable. Find out why before going on."))
+		p.fail(fleet.Waitf(v1alpha1.ReasonNodeVanished, "The Node was deleted while not Ready after its upgrade, which may have left it unbootable. Find out why before going on."))
 		p.status.Claim = nil
 	}
 	return nil
+}
+
+// failedLate reports whether a failure from Applying on stands, even if the node has since returned to service.
+func (p *pass) failedLate() bool {
+	if p.status.Phase != v1alpha1.PhaseFailed || p.plan.RetryWanted(p.stored) {
+		return false
+	}
+	step := p.status.Attempt.Step
+	return step != nil && step.Name != v1alpha1.StepPrepare
 }
 
 // letGo drops a node that the plan no longer selects, once nothing is lost by that.

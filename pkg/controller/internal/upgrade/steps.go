@@ -42,6 +42,9 @@ func (p *pass) beginStep(name v1alpha1.StepName, try int32) {
 		p.status.CompletedRevision = ""
 		timeout = p.spec(name).Timeout.Or(plan.DefaultStepTimeout)
 	}
+	if name != v1alpha1.StepPrepare && attempt.Trigger == v1alpha1.TriggerRevision {
+		p.status.Unproven = &v1alpha1.UnprovenChange{Version: attempt.Version}
+	}
 	attempt.BootID, attempt.Nonce, attempt.Deadline = p.bootID(), "", fleet.Micro(start.Add(timeout))
 	p.say(fleet.Waitf(v1alpha1.ReasonStepNotStarted, "The %s pod is about to be created (try %d).", name, try))
 }
