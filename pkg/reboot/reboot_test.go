@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/node-herald/node-herald/internal/test/logindsim"
 	"github.com/node-herald/node-herald/pkg/reboot"
-	"github.com/node-herald/node-herald/test/logindsim"
 )
 
 const (

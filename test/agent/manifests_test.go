@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/node-herald/node-herald/internal/test/harness"
 	"github.com/node-herald/node-herald/pkg/api/notice"
-	"github.com/node-herald/node-herald/test/harness"
 )
 
 func TestTheDaemonSetIsAdmittedAndConfined(t *testing.T) {

@@ -3,8 +3,8 @@ package main
 import (
 	"time"
 
-	"github.com/node-herald/node-herald/test/cloudsim"
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/cloudsim"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 const scrapeInterval = 30 * time.Second

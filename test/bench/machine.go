@@ -9,8 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/node-herald/node-herald/test/cloudsim"
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/cloudsim"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 // machine is a Node with a running agent that has default flags.

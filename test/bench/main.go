@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 var (

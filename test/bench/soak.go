@@ -7,8 +7,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/node-herald/node-herald/test/cloudsim"
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/cloudsim"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 const soakPolls = 100_000

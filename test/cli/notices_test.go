@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/node-herald/node-herald/internal/test/cloudsim"
+	"github.com/node-herald/node-herald/internal/test/harness"
 	"github.com/node-herald/node-herald/pkg/api/notice"
-	"github.com/node-herald/node-herald/test/cloudsim"
-	"github.com/node-herald/node-herald/test/harness"
 )
 
 // statusReport is what scripts rely on.

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/node-herald/node-herald/internal/test/cloudsim"
+	"github.com/node-herald/node-herald/internal/test/harness"
 	api "github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/test/cloudsim"
-	"github.com/node-herald/node-herald/test/harness"
 )
 
 func deleteNode(t *testing.T, k *harness.Kubelet) {

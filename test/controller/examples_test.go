@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/node-herald/node-herald/internal/test/harness"
 	api "github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/test/harness"
 )
 
 // example applies a shipped file as it stands. Its first plan becomes the pool's.

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/node-herald/node-herald/internal/test/harness"
 	api "github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/test/harness"
 )
 
 // through returns the flag that sends a controller's requests, under its own identity, through meddle.

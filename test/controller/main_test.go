@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 // Lines of a plan's spec.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/node-herald/node-herald/internal/test/harness"
 	api "github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/test/harness"
 )
 
 func TestDependenciesAndTheirCycles(t *testing.T) {

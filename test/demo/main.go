@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 func main() {

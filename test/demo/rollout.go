@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/node-herald/node-herald/internal/test/harness"
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
-	"github.com/node-herald/node-herald/test/harness"
 )
 
 const demoPlan = "workers"

@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/node-herald/node-herald/test/cloudsim"
-	"github.com/node-herald/node-herald/test/harness"
-	"github.com/node-herald/node-herald/test/logindsim"
+	"github.com/node-herald/node-herald/internal/test/cloudsim"
+	"github.com/node-herald/node-herald/internal/test/harness"
+	"github.com/node-herald/node-herald/internal/test/logindsim"
 )
 
 const (

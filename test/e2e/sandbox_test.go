@@ -19,7 +19,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/node-herald/node-herald/internal/test/cloudsim"
+	"github.com/node-herald/node-herald/internal/test/harness"
 	"github.com/node-herald/node-herald/pkg/api/notice"
-	"github.com/node-herald/node-herald/test/cloudsim"
-	"github.com/node-herald/node-herald/test/harness"
 )
 
 type finding struct{ Subject, Cause, Remedy string }

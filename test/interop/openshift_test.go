@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 const (

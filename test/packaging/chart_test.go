@@ -19,7 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 func chartFile[T any](t *testing.T, name string) (parsed T) {
@@ -192,6 +192,15 @@ func TestValuesReachTheWorkloads(t *testing.T) {
 	assert.Equal(t, "b", deployment.Template.Labels["team"])
 	assert.Empty(t, controller.PriorityClassName)
 	assert.Len(t, controller.Volumes, 1)
+}
+
+func TestOnlyGKEGetsAQuotaForCriticalPods(t *testing.T) {
+	t.Parallel()
+	const name = "ResourceQuota/herald-critical-pods"
+	manifests := render(t, "node-herald", "distribution=gke")
+	quota := typed[corev1.ResourceQuota](t, parse(t, manifests)[name])
+	assert.Contains(t, quota.Spec.ScopeSelector.MatchExpressions[0].Values, agentPod(t, manifests).PriorityClassName)
+	assert.NotContains(t, parse(t, render(t, "node-herald", "distribution=aks")), name)
 }
 
 func TestTheRightsToDrainFollowTheAgentsArguments(t *testing.T) {

@@ -4,11 +4,13 @@ package command
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/klog/v2"
 
 	"github.com/node-herald/node-herald/pkg/cli/internal/cluster"
 	"github.com/node-herald/node-herald/pkg/cli/internal/output"
@@ -82,6 +84,9 @@ nodes through upgrades a few at a time. This plugin shows and steers that work.`
 		PersistentPreRun: func(*cobra.Command, []string) { s.rememberCluster() },
 		RunE:             func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
+	logging := flag.NewFlagSet("", flag.ContinueOnError)
+	klog.InitFlags(logging)
+	root.PersistentFlags().AddGoFlag(logging.Lookup("v"))
 	root.SetIn(s.streams.In)
 	root.SetOut(s.streams.Out)
 	root.SetErr(s.streams.ErrOut)

@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/node-herald/node-herald/internal/test/harness"
 	"github.com/node-herald/node-herald/pkg/agent/internal/hostfs"
 	"github.com/node-herald/node-herald/pkg/agent/internal/source"
 	"github.com/node-herald/node-herald/pkg/agent/internal/source/sourcetest"
 	"github.com/node-herald/node-herald/pkg/api/notice"
-	"github.com/node-herald/node-herald/test/harness"
 )
 
 var written = time.Date(2031, 3, 4, 5, 0, 0, 0, time.UTC)

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/node-herald/node-herald/internal/test/harness"
 	"github.com/node-herald/node-herald/pkg/agent/internal/hostfs"
 	"github.com/node-herald/node-herald/pkg/agent/internal/source/sourcetest"
-	"github.com/node-herald/node-herald/test/harness"
 )
 
 // imageOf returns the start of an x86 kernel image.

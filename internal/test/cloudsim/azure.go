@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 // Azure's paths.

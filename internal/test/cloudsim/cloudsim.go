@@ -1,6 +1,6 @@
 // Package cloudsim simulates one machine's metadata service on AWS, GCP and
 // Azure. It follows the vendors' documentation, and is as strict as they say
-// about tokens, headers and ETags. It is not a cloud, and not a public API.
+// about tokens, headers and ETags. It is not a cloud.
 package cloudsim
 
 import (
@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/node-herald/node-herald/test/harness"
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 // Sim is a running simulator. All three clouds answer at URL, with nothing to announce.

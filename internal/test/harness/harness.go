@@ -1,6 +1,6 @@
 // Package harness starts the real parts that the tests, the demo and the
 // benchmarks share: a control plane, temporary hosts and the built binaries.
-// Everything binds to loopback. It is not a public API.
+// Everything binds to loopback.
 package harness
 
 import (

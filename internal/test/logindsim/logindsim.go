@@ -1,5 +1,5 @@
 // Package logindsim runs a private dbus-daemon, and on it a stand-in for logind
-// that counts reboots and performs none. It is not a public API.
+// that counts reboots and performs none.
 package logindsim
 
 import (
