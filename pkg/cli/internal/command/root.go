@@ -77,12 +77,17 @@ nodes through upgrades a few at a time. This plugin shows and steers that work.`
 		Example: `  kubectl herald status           # start here
   kubectl herald explain NODE     # why is this node cordoned, waiting or failed?
   kubectl herald drill --help     # each command has its own help`,
-		Version:          version.String(),
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		Args:             knownCommand,
-		PersistentPreRun: func(*cobra.Command, []string) { s.rememberCluster() },
-		RunE:             func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Args:          knownCommand,
+		PersistentPreRun: func(*cobra.Command, []string) {
+			s.rememberCluster()
+			if klog.V(1).Enabled() {
+				klog.ClearLogger() // The libraries are otherwise silenced.
+			}
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	logging := flag.NewFlagSet("", flag.ContinueOnError)
 	klog.InitFlags(logging)
