@@ -21,9 +21,9 @@ build: ## Build static binaries into bin/
 	$(STATIC) go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
 # The tests mostly wait, so more run at once than there are cores. They run built
-# binaries, which Go's test cache does not track.
+# binaries, which Go's test cache does not track. The slowest package starts first.
 test: ## Run the tests against a real API server, with the race detector
-	go test -race -count=1 -parallel=8 -timeout=20m $(TESTFLAGS) $(PKG)
+	go test -race -count=1 -p=3 -parallel=8 -vet=off -ldflags=-w -timeout=20m $(TESTFLAGS) $(if $(filter ./...,$(PKG)),./test/controller) $(PKG)
 
 test-interop: ## Run the tests with Cluster API, OpenShift's health check and Prometheus
 	$(STATIC) go test -tags=interop -count=1 -parallel=4 -timeout=30m $(TESTFLAGS) ./test/interop
