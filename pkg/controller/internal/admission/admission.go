@@ -2,20 +2,23 @@
 // it or to take it out. It sees all plans at once, and runs one pass at a time.
 //
 // The cache says only whether a grant is worth trying. Each grant is decided
-// again on an uncached list of the NodeUpgrades that carry the admitted label,
-// which is written before any claim and removed after it.
+// again with every claim that the cache may have missed. Only this package makes
+// claims, so those are its own grants, and a predecessor's: one uncached list finds
+// them by the admitted label, which is written before any claim and removed after it.
 package admission
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -45,7 +48,9 @@ type Reconciler struct {
 
 	// inDoubt is a grant whose write returned an error, and may yet land.
 	inDoubt *v1alpha1.NodeUpgrade
-	server  serverVersion
+	// ahead holds the version of each claim that the cache has yet to reach. It is nil until they are listed.
+	ahead  map[string]string
+	server serverVersion
 }
 
 // Reconcile makes one pass over all queues.
@@ -83,12 +88,47 @@ func (r *Reconciler) confirm(ctx context.Context, f *fleet.Fleet) error {
 	if err != nil {
 		return err
 	}
-	var admitted v1alpha1.NodeUpgradeList
-	if err := r.Live.List(ctx, &admitted, client.HasLabels{v1alpha1.LabelAdmitted}); err != nil {
-		return err
+	missed, err := r.missedBy(ctx, f)
+	if err == nil {
+		f.Refresh(plans, missed)
 	}
-	f.Refresh(plans, admitted.Items)
-	return nil
+	return err
+}
+
+// missedBy lists only once, because the API server reads every NodeUpgrade to answer.
+func (r *Reconciler) missedBy(ctx context.Context, f *fleet.Fleet) ([]v1alpha1.NodeUpgrade, error) {
+	var missed v1alpha1.NodeUpgradeList
+	if r.ahead == nil {
+		if err := r.Live.List(ctx, &missed, client.HasLabels{v1alpha1.LabelAdmitted}); err != nil {
+			return nil, err
+		}
+		r.ahead = map[string]string{}
+		for i := range missed.Items {
+			r.ahead[missed.Items[i].Name] = missed.Items[i].ResourceVersion
+		}
+		return missed.Items, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.ahead)) {
+		if cached := f.Upgrades[name]; cached != nil && atLeast(cached.ResourceVersion, r.ahead[name]) {
+			delete(r.ahead, name)
+			continue
+		}
+		var current v1alpha1.NodeUpgrade
+		switch err := r.Live.Get(ctx, client.ObjectKey{Name: name}, &current); {
+		case apierrors.IsNotFound(err):
+			delete(r.ahead, name)
+		case err != nil:
+			return nil, err
+		default:
+			missed.Items = append(missed.Items, current)
+		}
+	}
+	return missed.Items, nil
+}
+
+func atLeast(version, wanted string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, wanted)
+	return version == wanted || err == nil && order > 0
 }
 
 // settleDoubt changes the object under the same precondition as the doubtful
@@ -102,7 +142,7 @@ func (r *Reconciler) settleDoubt(ctx context.Context) error {
 	if err := r.Client.Status().Update(ctx, fence); !overtaken(err) && err != nil {
 		return fmt.Errorf("settling the admission of %s: %w", fence.Name, err)
 	}
-	r.inDoubt = nil
+	r.inDoubt, r.ahead = nil, nil
 	return nil
 }
 
@@ -150,6 +190,7 @@ func (r *Reconciler) grant(ctx context.Context, v verdict) error {
 		}
 		return err
 	}
+	r.ahead[upgrade.Name] = upgrade.ResourceVersion
 	r.Report.Transition(ctx, before, upgrade)
 	return nil
 }

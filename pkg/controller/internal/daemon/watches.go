@@ -98,8 +98,11 @@ func (w *wiring) watchForPlans(reconciler reconcile.Reconciler) error {
 	allPlans := w.enqueue(summaryDelay, func(ctx context.Context, _ client.Object) []string {
 		return w.names(ctx, &v1alpha1.UpgradePlanList{})
 	})
+	itself := func(_ context.Context, p client.Object) []string { return []string{p.GetName()} }
 	return w.newController("upgradeplan", planWorkers).
-		Watches(&v1alpha1.UpgradePlan{}, w.enqueue(admissionDelay, func(_ context.Context, p client.Object) []string { return []string{p.GetName()} })).
+		Watches(&v1alpha1.UpgradePlan{}, w.enqueue(admissionDelay, itself), planChanged).
+		// Its own status has to wait like any other news, or each write would bring the next.
+		Watches(&v1alpha1.UpgradePlan{}, w.enqueue(summaryDelay, itself)).
 		Watches(&v1alpha1.UpgradePlan{}, allPlans, planChanged).
 		Watches(&v1alpha1.NodeUpgrade{}, w.enqueue(summaryDelay, func(_ context.Context, object client.Object) []string {
 			return []string{object.(*v1alpha1.NodeUpgrade).Spec.PlanName}
