@@ -31,6 +31,7 @@ func measureController(t harness.T, size int) {
 	started := time.Now()
 	controller = cluster.StartController(t, harness.ControllerConfig{})
 	report("start to ready", time.Since(started).Seconds(), 15, "s")
+	report("peak resident by then", memoryMiB(t, controller.Process, "VmHWM"), 150, "MiB")
 	pause(t, 10*time.Second)
 	requests := func() []harness.Request { return cluster.RequestsBy(t, harness.ControllerUser) }
 	reconciled, sent := reconciles(t, controller), len(requests())

@@ -106,6 +106,7 @@ func newManager(cluster *rest.Config, o *options.Options, logger logr.Logger) (m
 		Cache: cache.Options{
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ReaderFailOnMissingInformer: true,
+			NewInformer:                 newInformer,
 			ByObject: map[client.Object]cache.ByObject{
 				&corev1.Node{}: {Transform: nodecache.Strip},
 				&corev1.Pod{}:  {Namespaces: map[string]cache.Config{o.Namespace: {}}, Label: stepPods},

@@ -3,15 +3,21 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/controller/internal/nodecache"
 	"github.com/node-herald/node-herald/pkg/internal/fleet"
 )
+
+const pageSize = 500
 
 // startInformers fills the cache before the election, so that a new leader starts at once, and with all of it.
 func (w *wiring) startInformers(ctx context.Context) (fleet.Cache, error) {
@@ -35,6 +41,28 @@ func (w *wiring) startInformers(ctx context.Context) (fleet.Cache, error) {
 		return []string{object.(*v1alpha1.NodeUpgrade).Spec.NodeName}
 	})
 	return fleet.Cache{Plans: w.manager.GetClient(), Nodes: counted, Upgrades: upgrades}, err
+}
+
+// newInformer lists in pages, and strips each. Where the API server cannot stream a list,
+// the usual first list is one reply, which holds every Node with all of its images at once.
+func newInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	inner := toolscache.ToListerWatcherWithContext(source)
+	listPage := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		// The server ignores the limit of a list from its own cache.
+		options.ResourceVersion, options.Limit = "", pageSize
+		page, err := inner.ListWithContext(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		return page, meta.EachListItem(page, func(item runtime.Object) error {
+			if node, isNode := item.(*corev1.Node); isNode {
+				*node = *nodecache.Stripped(node)
+			}
+			item.(metav1.Object).SetManagedFields(nil)
+			return nil
+		})
+	}
+	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: listPage, WatchFuncWithContext: inner.WatchWithContext}, kind, resync, indexers)
 }
 
 // inform caches a kind, and returns the way to list it without copies.

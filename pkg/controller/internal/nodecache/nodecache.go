@@ -18,12 +18,16 @@ import (
 	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 )
 
-// Strip is the cache's transform. A stripped Node may be patched, but never updated.
+// Strip is the cache's transform.
 func Strip(object any) (any, error) {
-	node, isNode := object.(*corev1.Node)
-	if !isNode {
-		return object, nil
+	if node, isNode := object.(*corev1.Node); isNode {
+		return Stripped(node), nil
 	}
+	return object, nil
+}
+
+// Stripped returns a Node that may be patched, but never updated.
+func Stripped(node *corev1.Node) *corev1.Node {
 	info := node.Status.NodeInfo
 	stripped := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
@@ -47,7 +51,7 @@ func Strip(object any) (any, error) {
 			stripped.Status.Conditions = append(stripped.Status.Conditions, condition)
 		}
 	}
-	return stripped, nil
+	return stripped
 }
 
 // shared keeps one copy of text that most Nodes repeat.

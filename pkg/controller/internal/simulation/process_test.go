@@ -112,8 +112,7 @@ func (p *process) deliver(k kind) bool {
 func (p *process) receive(c change) {
 	object, now := c.object(), p.run.clock.Now()
 	if kindOf(object) == nodes {
-		stripped, _ := nodecache.Strip(p.run.sabotage.disguise(object)) // It never fails.
-		object = stripped.(client.Object)
+		object = nodecache.Stripped(p.run.sabotage.disguise(object).(*corev1.Node))
 	}
 	known := p.cache[kindOf(object)][object.GetName()]
 	if c.after == nil {

@@ -151,7 +151,7 @@ func (p *pass) readPods(ctx context.Context) error {
 	if !p.admitted() {
 		return nil
 	}
-	// None is started or waited for in these phases, and a live list can take 100 ms.
+	// None is started or waited for in these phases, and a live list is costly.
 	if phase := p.status.Phase; p.atWork() && (phase == v1alpha1.PhaseQueued || phase == v1alpha1.PhaseDraining) {
 		return nil
 	}
