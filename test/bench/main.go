@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/node-herald/node-herald/internal/test/cloudsim"
 	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
@@ -29,7 +30,9 @@ var benchmarks = []struct {
 	{"outage", measureOutage},
 	{"drain", measureDrain},
 	{"mass", measureMassPreemption},
-	{"soak", measureSoak},
+	{"soak-aws", soak("aws", cloudsim.AWSScheduledEvents, "[]")},
+	{"soak-gcp", soak("gcp", cloudsim.GCPPreempted, "FALSE")},
+	{"soak-azure", soak("azure", cloudsim.AzureEvents, `{"Events":[]}`)},
 	{"controller-500", func(t harness.T) { measureController(t, 500) }},
 	{"controller-5000", func(t harness.T) { measureController(t, 5000) }},
 }

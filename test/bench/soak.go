@@ -13,26 +13,18 @@ import (
 
 const soakPolls = 100_000
 
-// measureSoak has each cloud's agent poll as fast as it can, with most answers faulty.
-func measureSoak(t harness.T) {
-	cluster := harness.StartCluster(t)
-	for _, c := range []struct{ cloud, path, idleAnswer string }{
-		{"aws", cloudsim.AWSScheduledEvents, "[]"},
-		{"gcp", cloudsim.GCPPreempted, "FALSE"},
-		{"azure", cloudsim.AzureEvents, `{"Events":[]}`},
-	} {
-		m := startMachine(t, cluster, c.cloud, func(sim *cloudsim.Sim) { sim.Intercept(c.path, answer(c.idleAnswer)) },
+// soak has an agent poll one path as fast as it can, with most answers faulty.
+func soak(cloud, path, idleAnswer string) func(harness.T) {
+	return func(t harness.T) {
+		m := startMachine(t, harness.StartCluster(t), cloud, func(sim *cloudsim.Sim) { sim.Intercept(path, answer(idleAnswer)) },
 			"--poll-interval-seconds=0.0001", "--disable-source=host-upgrade,aws-rebalance,aws-autoscaling,gcp-shutdown,gcp-upcoming-maintenance")
-		m.sim.Intercept(c.path, flaky(c.idleAnswer))
-		at := func(polls int) footprint {
-			for m.sim.Requests(c.path) < polls {
+		m.sim.Intercept(path, flaky(idleAnswer))
+		for _, polls := range []int{soakPolls / 10, soakPolls + soakPolls/10} {
+			for m.sim.Requests(path) < polls {
 				pause(t, 100*time.Millisecond)
 			}
-			return footprintOf(t, m.agent)
+			fmt.Printf("after %6d polls: %v\n", polls, footprintOf(t, m.agent))
 		}
-		early, late := at(soakPolls/10), at(soakPolls+soakPolls/10)
-		fmt.Printf("%-6s after %d polls %v; %d later %v\n", c.cloud, soakPolls/10, early, soakPolls, late)
-		m.agent.Kill()
 	}
 }
 

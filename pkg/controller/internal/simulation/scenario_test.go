@@ -165,7 +165,9 @@ func (r *run) repair() {
 	}
 	for _, u := range all[*v1alpha1.NodeUpgrade](r.store.objects, upgrades) {
 		edit(r.store, u, func(u *v1alpha1.NodeUpgrade) { u.Spec.Hold = false })
-		if m := r.machine(u.Spec.NodeName); u.Status.Claim != nil && slices.Contains(beyondRepair, u.Status.Reason) && m.node() != nil {
+		// A node that is kept out, and whose retry has to wait, says to uncordon it.
+		waits := slices.Contains(beyondRepair, u.Status.Reason) || u.Status.Reason == v1alpha1.ReasonControlPlaneFirst
+		if m := r.machine(u.Spec.NodeName); u.Status.Claim != nil && waits && m.node() != nil {
 			r.uncordon(m)
 		}
 	}

@@ -51,6 +51,17 @@ func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
+// CannotStart reports whether the kubelet has named an obstacle, such as an image that it cannot
+// pull. A pod that is merely Pending may have run already: its status comes late.
+func CannotStart(pod *corev1.Pod) bool {
+	for _, container := range pod.Status.ContainerStatuses {
+		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "" && waiting.Reason != "ContainerCreating" {
+			return true
+		}
+	}
+	return false
+}
+
 // OutcomeOf reads a pod that was once created. It is nil if it has since been deleted.
 func OutcomeOf(pod *corev1.Pod) Outcome {
 	if pod == nil {

@@ -110,3 +110,11 @@ func FuzzTail(f *testing.F) {
 		assert.LessOrEqual(t, len(tail), LogLines*(maxLogLineBytes+len(" | ")))
 	})
 }
+
+func TestOnlyANamedObstacleShowsThatAPodHasNotRun(t *testing.T) {
+	assert.False(t, CannotStart(&corev1.Pod{}))
+	for reason, want := range map[string]bool{"ContainerCreating": false, "ImagePullBackOff": true} {
+		waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}
+		assert.Equal(t, want, CannotStart(&corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{State: waiting}}}}), reason)
+	}
+}

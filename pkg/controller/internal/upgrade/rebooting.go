@@ -76,9 +76,9 @@ func (p *pass) trackReboot() {
 			continue
 		}
 		switch state := step.OutcomeOf(pod).State; {
-		case state == step.NotStarted || state == step.Failed:
+		case state == step.Failed || step.CannotStart(pod):
 			claim.Reboot = nil
-		case claim.Reboot == nil && state != step.Interrupted:
+		case claim.Reboot == nil && state != step.Interrupted && state != step.NotStarted:
 			claim.Reboot = &v1alpha1.ExpectedReboot{BootID: p.bootID(), Until: *fleet.Micro(step.Expiry(pod))}
 		}
 	}
