@@ -4,6 +4,10 @@ LDFLAGS := -s -w -X github.com/node-herald/node-herald/pkg/internal/version.rele
 # Builds, vet and lint share these settings, and so share one set of compiled packages.
 STATIC := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 
+# The linter finds cached results by content, but they name the files of the checkout that
+# made them. Shared with another checkout, a cache would apply that one's nolint comments.
+export GOLANGCI_LINT_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/node-herald/lint$(CURDIR)
+
 # Narrow a run with, for example: make test PKG=./test/agent TESTFLAGS='-run Azure -v'
 PKG ?= ./...
 TESTFLAGS ?=
