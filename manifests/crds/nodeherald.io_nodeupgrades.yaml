@@ -224,6 +224,19 @@ spec:
                   slot:
                     description: Slot says that the node counts against maxUnavailable.
                     type: boolean
+                  stepReboot:
+                    description: StepReboot is set while an apply step with mayReboot
+                      may still end this boot. It has no until before the step has
+                      stopped.
+                    properties:
+                      bootID:
+                        description: BootID is the boot that is to end.
+                        type: string
+                      until:
+                        description: Until is when the reboot is no longer expected.
+                        format: date-time
+                        type: string
+                    type: object
                 type: object
               completedAt:
                 description: CompletedAt is when it completed them.

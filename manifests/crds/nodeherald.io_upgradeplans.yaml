@@ -800,8 +800,8 @@ spec:
                         pattern: ^\S+$
                         type: string
                       mayReboot:
-                        description: MayReboot accepts a reboot during the step as
-                          the attempt's reboot.
+                        description: MayReboot accepts a reboot during the step, or
+                          within two minutes of its end, as the attempt's reboot.
                         type: boolean
                       retries:
                         description: Retries is how many more tries a failed step

@@ -187,13 +187,15 @@ type Claim struct {
 	Disrupted bool `json:"disrupted,omitempty"`
 	// Reboot is set while a reboot that we asked for may still happen.
 	Reboot *ExpectedReboot `json:"reboot,omitempty"`
+	// StepReboot is set while an apply step with mayReboot may still end this boot. It has no until before the step has stopped.
+	StepReboot *ExpectedReboot `json:"stepReboot,omitempty"`
 	// KeptOut says that the node failed, and that the plan keeps such nodes cordoned.
 	KeptOut bool `json:"keptOut,omitempty"`
 	// ReleaseWaitsFor says why a node that the plan is done with is not back yet.
 	ReleaseWaitsFor string `json:"releaseWaitsFor,omitempty"`
 }
 
-// ExpectedReboot is a reboot that was asked for.
+// ExpectedReboot is a reboot that was, or may have been, asked for.
 type ExpectedReboot struct {
 	// BootID is the boot that is to end.
 	BootID string `json:"bootID,omitempty"`

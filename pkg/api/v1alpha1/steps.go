@@ -58,7 +58,7 @@ type Step struct {
 // ApplyStep is a Step that runs on a drained node.
 type ApplyStep struct {
 	Step `json:",inline"`
-	// MayReboot accepts a reboot during the step as the attempt's reboot.
+	// MayReboot accepts a reboot during the step, or within two minutes of its end, as the attempt's reboot.
 	MayReboot bool `json:"mayReboot,omitempty"`
 }
 

@@ -39,7 +39,7 @@ func (p *sucPlan) convertSteps(r *Result, tag string) {
 	spec.Steps = &v1alpha1.Steps{Apply: &v1alpha1.ApplyStep{Step: old.Upgrade.step(r, "spec.upgrade", shared, tag), MayReboot: !old.Upgrade.upgradesKubernetes()}}
 	spec.Reboot.Policy = v1alpha1.RebootNever
 	if spec.Steps.Apply.MayReboot {
-		r.changedf("As before, only the script reboots the node. It is safer to take that out of the script, and to set spec.reboot.policy to IfPending.")
+		r.changedf("As before, only the script reboots the node, so each node stays out for two minutes after it in case it does. It is safer and quicker to take the reboot out of the script, and to set spec.reboot.policy to IfPending.")
 		r.changedf("Steps get no SYSTEM_UPGRADE_PLAN_LATEST_HASH, no SYSTEM_UPGRADE_POD_ variables and no /run/system-upgrade/pod, and use the host's DNS.")
 	}
 	if old.Prepare != nil {

@@ -49,7 +49,7 @@ var glossary = map[v1alpha1.Reason]entry{
 	v1alpha1.ReasonDrainDelay:         means("The plan leaves some time between the cordon and the first eviction.", watch),
 	v1alpha1.ReasonEvicting:           means("", seePods, watch),
 	v1alpha1.ReasonDrainBlocked:       means("A pod cannot leave yet. Usually its PodDisruptionBudget says that too few copies of it run elsewhere.", seeBudgets, seePods),
-	v1alpha1.ReasonAwaitingReboot:     means("It returns to service once it has booted anew and is Ready.", watch),
+	v1alpha1.ReasonAwaitingReboot:     means("It returns to service once it has booted anew and is Ready, or once it is clear that its apply step asked for no reboot.", watch),
 	v1alpha1.ReasonAwaitingVersion:    means("The node has yet to report the new version.", watch),
 	v1alpha1.ReasonReturningToService: means("", watch),
 

@@ -147,6 +147,9 @@ func (t *turn) judge(c candidate) fleet.Wait {
 		return wait
 	}
 	if wait := t.versionOrder(c); wait.Blocks() {
+		if c.keptOut() {
+			wait.Message += " This node is kept out, and holds a slot that the control plane may need: uncordon it, or raise maxUnavailable."
+		}
 		return wait
 	}
 	switch {

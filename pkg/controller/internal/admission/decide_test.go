@@ -30,7 +30,7 @@ func (stubWorld) gates(*plan.Plan, string) fleet.Wait     { return fleet.Wait{} 
 func (stubWorld) serverVersion() (release.Version, error) { return release.Parse("v1.34.0") }
 
 // snapshot has the plans p and q, each with an apply step. A node is described by words: server, down, a version,
-// the zone west, and its standing under p (out, failed, retried, held, now, returned) or q (taken). It is otherwise queued under p.
+// the zone west, and its standing under p (out, kept, failed, retried, held, now, returned) or q (taken). It is otherwise queued under p.
 func snapshot(t *testing.T, specs [2]string, described map[string]string) *fleet.Fleet {
 	var plans []*plan.Plan
 	for i, name := range []string{"p", "q"} {
@@ -66,6 +66,8 @@ func snapshot(t *testing.T, specs [2]string, described map[string]string) *fleet
 		switch {
 		case is("out"), is("taken"):
 			u.Status.Phase, u.Status.Claim = v1alpha1.PhaseApplying, &v1alpha1.Claim{Slot: true}
+		case is("kept"):
+			u.Status.Claim = &v1alpha1.Claim{Slot: true, KeptOut: true}
 		case is("failed"):
 			u.Status.Phase = v1alpha1.PhaseFailed
 		case is("retried"):
@@ -118,4 +120,22 @@ func TestDecide(t *testing.T) {
 		}
 		assert.Equal(t, c.want, strings.Join(slices.Sorted(maps.Keys(got)), " "), name)
 	}
+}
+
+func TestAKeptOutNodeThatHoldsUpTheControlPlaneNamesTheWayOut(t *testing.T) {
+	waitsUnder := func(spec string) map[string]fleet.Wait {
+		f := snapshot(t, [2]string{spec, "paused: true, maxUnavailable: 9"}, map[string]string{"worker": "kept v1.34.0", "server": "server v1.34.0"})
+		waits := map[string]fleet.Wait{}
+		for _, v := range decide(f, stubWorld{}).verdicts {
+			waits[v.Node] = v.wait
+		}
+		return waits
+	}
+	stuck := waitsUnder("version: v1.34.3")
+	assert.Equal(t, v1alpha1.ReasonWaitingForSlot, stuck["server"].Reason)
+	assert.Contains(t, stuck["worker"].Message, "uncordon it, or raise maxUnavailable")
+
+	freed := waitsUnder("version: v1.34.3, maxUnavailable: 2")
+	require.Contains(t, freed, "server")
+	assert.False(t, freed["server"].Blocks())
 }

@@ -189,6 +189,10 @@ func (m *machine) execute(pod *corev1.Pod) int32 {
 		} else if version != "" {
 			m.version = version
 		}
+		if container.Command[0] == selfReboot && m.run.chance(0.7) {
+			m.goingDown = true
+			return pick[int32](m.run, 0, 0, 1)
+		}
 	case v1alpha1.StepReboot:
 		notAfter, err := time.Parse(time.RFC3339, argument(container, "--not-after="))
 		switch {

@@ -234,7 +234,7 @@ func describe(c change) string {
 		s := object.Status
 		claim := "no claim"
 		if s.Claim != nil {
-			claim = fmt.Sprintf("slot=%t disrupted=%t reboot=%t %s", s.Claim.Slot, s.Claim.Disrupted, s.Claim.Reboot != nil, s.Claim.ReleaseWaitsFor)
+			claim = fmt.Sprintf("slot=%t disrupted=%t reboot=%t %s", s.Claim.Slot, s.Claim.Disrupted, s.Claim.Reboot != nil || s.Claim.StepReboot != nil, s.Claim.ReleaseWaitsFor)
 		}
 		return fmt.Sprintf("%s: #%d %s %s, deleted=%t, %s", object.Name, s.Attempts, s.Phase, s.Reason, object.DeletionTimestamp != nil, claim)
 	case *v1alpha1.UpgradePlan:

@@ -19,7 +19,9 @@ const (
 	firstVersion      = "v1.32.1"
 	// stageVersion is an apply step whose version takes a reboot.
 	stageVersion = "stage"
-	planCount    = 3
+	// selfReboot is an apply step that may ask for a reboot, and exits before it comes.
+	selfReboot = "restart"
+	planCount  = 3
 )
 
 func (r *run) populate() {
@@ -63,7 +65,7 @@ func (r *run) createPlan(name string) {
 		Pacing:    v1alpha1.Pacing{TaintQueued: r.chance(0.3), Soak: pick(r, nil, nil, duration("30s"))},
 		OnFailure: v1alpha1.OnFailure{KeepCordoned: r.chance(0.2)},
 	}
-	switch r.random.IntN(5) {
+	switch r.random.IntN(6) {
 	case 0:
 		spec.Steps = &v1alpha1.Steps{Prepare: step("update"), Verify: pick(r, nil, step("check"))}
 	case 1:
@@ -72,6 +74,9 @@ func (r *run) createPlan(name string) {
 	case 2:
 		spec.Steps = &v1alpha1.Steps{Apply: &v1alpha1.ApplyStep{Step: *step(pick(r, stageVersion, "replace"))}}
 		spec.Version, spec.Catalog = "v1.34.3", []v1alpha1.Release{{Version: "v1.33.6"}, {Version: "v1.34.3"}}
+	case 3:
+		spec.Steps = &v1alpha1.Steps{Apply: &v1alpha1.ApplyStep{Step: *step(selfReboot), MayReboot: true}, Verify: pick(r, nil, step("check"))}
+		spec.Reboot.Policy = pick(r, v1alpha1.RebootNever, v1alpha1.RebootIfPending)
 	}
 	r.must(r.store.create(&v1alpha1.UpgradePlan{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}))
 }

@@ -117,7 +117,7 @@ func (p *pass) applying(ctx context.Context) error {
 	}
 	if needed {
 		p.enterRebooting()
-	} else {
+	} else if !p.awaitStepReboot() {
 		p.enterVerifying()
 	}
 	return nil

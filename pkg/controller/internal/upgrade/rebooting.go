@@ -92,3 +92,12 @@ func (p *pass) forgetUnaskedReboot() {
 		p.status.Claim.Reboot = nil
 	}
 }
+
+// mayCome also sets the alarm for when the reboot is no longer expected.
+func (p *pass) mayCome(reboot *v1alpha1.ExpectedReboot) bool {
+	if reboot == nil || reboot.BootID != p.bootID() || !reboot.Until.After(p.now) {
+		return false
+	}
+	p.alarm.Set(p.now, reboot.Until.Time)
+	return true
+}

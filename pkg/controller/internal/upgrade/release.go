@@ -146,9 +146,11 @@ func (p *pass) obstacle() string {
 	if pod := p.actingPod(!out); pod != nil {
 		return fmt.Sprintf("Pod %s/%s has to stop.", pod.Namespace, pod.Name)
 	}
-	if reboot := claim.Reboot; reboot != nil && reboot.BootID == p.bootID() && reboot.Until.After(p.now) {
-		p.alarm.Set(p.now, reboot.Until.Time)
-		return fmt.Sprintf("The reboot that was asked for may come until %s.", reboot.Until.UTC().Format(time.RFC3339))
+	if p.mayCome(claim.Reboot) {
+		return fmt.Sprintf("The reboot that was asked for may come until %s.", claim.Reboot.Until.UTC().Format(time.RFC3339))
+	}
+	if p.mayCome(claim.StepReboot) {
+		return fmt.Sprintf("A reboot by the apply step may come until %s.", claim.StepReboot.Until.UTC().Format(time.RFC3339))
 	}
 	if out && !nodestate.Ready(p.node) {
 		return "The node has to be Ready, or be deleted."

@@ -18,6 +18,7 @@ import (
 // takeStock deals with whatever overrides the phase: a node or a plan that is gone, or going.
 func (p *pass) takeStock(ctx context.Context) error {
 	p.trackReboot()
+	p.trackStepReboot()
 	switch {
 	case p.stored.DeletionTimestamp != nil:
 		if p.status.Attempt != nil {

@@ -81,7 +81,7 @@ func (p *pass) runStep(ctx context.Context, name v1alpha1.StepName) error {
 	timedOut := p.expired(plan.DefaultStepTimeout) || outcome.State == step.TimedOut
 	rebooted := p.bootID() != attempt.BootID
 	isApply := name == v1alpha1.StepApply
-	mayReboot := isApply && p.has(name) && p.plan.Spec.Steps.Apply.MayReboot
+	mayReboot := p.mayReboot(name)
 	// An apply step may kill the kubelet under its own pod, and is then judged by its result.
 	byVersion := isApply && attempt.Version != ""
 	cutShort := outcome.State == step.Interrupted || timedOut && outcome.State != step.Failed && outcome.State != step.NotStarted
@@ -119,6 +119,7 @@ func (p *pass) launchStep(ctx context.Context, name v1alpha1.StepName) error {
 		p.alarm.Set(p.now, attempt.Step.StartedAt.Time)
 	case p.expired(plan.DefaultStepTimeout):
 		p.fail(fleet.Waitf(v1alpha1.ReasonStepTimeout, "The %s step did not start within its timeout. %s", name, p.status.Message))
+	case p.mayReboot(name) && p.expectStepReboot():
 	default:
 		return p.create(ctx, p.Pods.UserPod(p.plan, p.record(), p.spec(name), attempt.Deadline.Sub(p.now)))
 	}

@@ -1,0 +1,71 @@
+package controller_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/node-herald/node-herald/internal/test/harness"
+	api "github.com/node-herald/node-herald/pkg/api/v1alpha1"
+)
+
+const (
+	selfRebootingStep = "steps: {apply: {image: a, mayReboot: true}}"
+	rebootPatience    = 2 * time.Minute
+)
+
+func TestAStepMayExitBeforeItsRebootComes(t *testing.T) {
+	p := ownPool(t)
+	rebooting, staying, lost := p.node("a", withoutAgent), p.node("b", withoutAgent), p.node("c", withoutAgent)
+	p.plan(selfRebootingStep, noReboot)
+
+	p.awaitMessage(rebooting, "If it asked for a reboot")
+	p.awaitBlocked(staying, api.ReasonWaitingForSlot)
+	rebooting.PowerOff()
+	p.awaitMessage(rebooting, "went down")
+	p.clock.Advance(t, rebootPatience)
+	rebooting.PowerOn()
+	assert.Contains(t, p.await(rebooting, api.PhaseCompleted, api.ReasonSucceeded).Message, "The node rebooted")
+	assert.Equal(t, []api.StepName{api.StepApply}, rebooting.Steps())
+
+	p.awaitMessage(staying, "If it asked for a reboot")
+	p.clock.Advance(t, rebootPatience)
+	assert.Equal(t, "The steps succeeded.", p.await(staying, api.PhaseCompleted, api.ReasonSucceeded).Message)
+
+	p.awaitMessage(lost, "If it asked for a reboot")
+	lost.PowerOff()
+	p.awaitMessage(lost, "went down")
+	p.clock.Advance(t, defaultTimeout)
+	p.await(lost, api.PhaseFailed, api.ReasonRebootTimeout)
+	assert.Equal(t, oneByOne(rebooting, staying, lost), p.cordons.soFar())
+}
+
+func TestAStepThatEndsBadlyMayStillHaveAskedForAReboot(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]func(*pool, *harness.Kubelet){
+		"it fails": func(p *pool, k *harness.Kubelet) {
+			k.On(api.StepApply, harness.Exit(1, ""))
+			p.plan(selfRebootingStep, noReboot)
+		},
+		"its plan is deleted": func(p *pool, k *harness.Kubelet) {
+			k.On(api.StepApply, harness.Hang)
+			p.plan(selfRebootingStep, noReboot)
+			p.awaitRunning(k, api.StepApply)
+			cluster.DeletePlan(p.t, p.name)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := sharedPool(t)
+			k := p.node("a", withoutAgent)
+			end(p, k)
+			p.awaitStatus(k, "the wait for the reboot", func(status api.NodeUpgradeStatus) bool {
+				return status.Claim != nil && strings.Contains(status.Claim.ReleaseWaitsFor, "may come until")
+			})
+			assert.True(t, cluster.Node(t, k.Name).Spec.Unschedulable)
+			k.Reboot()
+			p.awaitInService(k)
+		})
+	}
+}
