@@ -1,9 +1,11 @@
 package controller_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/node-herald/node-herald/internal/test/harness"
 	api "github.com/node-herald/node-herald/pkg/api/v1alpha1"
@@ -77,14 +80,68 @@ func (l laggard) Read(buffer []byte) (int, error) {
 	return count, err
 }
 
-func TestTwentyNodesAndALateWatchNeverOverspendTheBudget(t *testing.T) {
-	p := ownPool(t, through(t, func(request *http.Request, send harness.Send) (*http.Response, error) {
+// lateWatch returns the flag under which a controller hears late of NodeUpgrades.
+func lateWatch(t *testing.T) string {
+	t.Helper()
+	return through(t, func(request *http.Request, send harness.Send) (*http.Response, error) {
 		response, err := send(request)
 		if err == nil && request.URL.Query().Has("watch") && strings.HasSuffix(request.URL.Path, "/nodeupgrades") {
 			response.Body = laggard{response.Body}
 		}
 		return response, err
-	}))
+	})
+}
+
+func TestAFleetGoesPendingAtOnceAndThirtyWaitOnANodeThatNeverReturns(t *testing.T) {
+	const returning, waiting = 2, 30
+	flag := lateWatch(t)
+	p := ownPool(t, flag)
+	var reboots atomic.Int32
+	lost := make(chan *harness.Kubelet, waiting+1)
+	var nodes []*harness.Kubelet
+	for i := range returning + 1 + waiting {
+		k := p.node(fmt.Sprint(i))
+		k.On(api.StepReboot, func(ctx context.Context, pod *corev1.Pod) harness.Outcome {
+			if reboots.Add(1) <= returning {
+				return k.HeraldReboot(ctx, pod)
+			}
+			k.PowerOff()
+			lost <- k
+			return harness.Lost
+		})
+		nodes = append(nodes, k)
+	}
+	p.plan("maxFailures: 2")
+	p.awaitPlan(api.ReasonUpToDate)
+	for _, k := range nodes {
+		k.Host.Write(t, harness.RebootRequired, "")
+	}
+
+	require.Eventually(t, func() bool { return len(lost) > 0 }, harness.Patience, pollInterval, "no third node was rebooted")
+	holder := <-lost
+	p.await(holder, api.PhaseRebooting, api.ReasonAwaitingReboot)
+	p.clock.Advance(t, 7*harness.Day)
+	p.await(holder, api.PhaseFailed, api.ReasonRebootTimeout)
+
+	// A new controller has to judge every waiting node again, since all were last told of the pause.
+	awaitAll := func(reason api.Reason) {
+		cluster.WaitForPlan(t, p.name, "thirty nodes that are "+string(reason), func(plan *api.UpgradePlan) bool {
+			return slices.ContainsFunc(plan.Status.Blockers, func(blocker api.Blocker) bool { return blocker.Reason == reason && blocker.Nodes == waiting })
+		})
+	}
+	p.edit("paused: true")
+	awaitAll(api.ReasonPaused)
+	p.start(flag)
+	p.edit("paused: false")
+	awaitAll(api.ReasonWaitingForSlot)
+	p.awaitPlan(api.ReasonNodesFailed)
+	history := p.cordons.soFar()
+	assert.Equal(t, 1, history.peak)
+	assert.Len(t, history.order, returning+1)
+}
+
+func TestTwentyNodesAndALateWatchNeverOverspendTheBudget(t *testing.T) {
+	p := ownPool(t, lateWatch(t))
 	for i := range 20 {
 		p.node(fmt.Sprint(i), withoutAgent)
 	}
