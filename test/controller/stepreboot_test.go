@@ -69,3 +69,20 @@ func TestAStepThatEndsBadlyMayStillHaveAskedForAReboot(t *testing.T) {
 		})
 	}
 }
+
+func TestARebootBeforeTheStepStartsIsNotItsSuccess(t *testing.T) {
+	p := sharedPool(t)
+	k := p.node("a", withoutAgent)
+	k.On(api.StepApply, harness.Exit(1, ""))
+	// The node is down, and Kubernetes has not missed it yet.
+	k.GoOffline()
+	cluster.PatchNode(t, k.Name, `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`, "status")
+	p.plan(selfRebootingStep, noReboot)
+	p.awaitMessage(k, "has not started")
+
+	cluster.PatchNode(t, k.Name, `{"status":{"nodeInfo":{"bootID":"next"}}}`, "status")
+	p.awaitStatus(k, "the reboot", func(status api.NodeUpgradeStatus) bool { return status.Attempt != nil && status.Attempt.Rebooted })
+	k.ComeOnline()
+	p.await(k, api.PhaseFailed, api.ReasonStepFailed)
+	assert.Equal(t, []api.StepName{api.StepApply}, k.Steps())
+}

@@ -191,7 +191,9 @@ func (m *machine) execute(pod *corev1.Pod) int32 {
 		}
 		if container.Command[0] == selfReboot && m.run.chance(0.7) {
 			m.goingDown = true
-			return pick[int32](m.run, 0, 0, 1)
+			if m.run.fault(failedStep) {
+				return 1
+			}
 		}
 	case v1alpha1.StepReboot:
 		notAfter, err := time.Parse(time.RFC3339, argument(container, "--not-after="))

@@ -108,16 +108,19 @@ func (p *pass) applying(ctx context.Context) error {
 	if !p.stepSucceeded(v1alpha1.StepApply) {
 		return p.runStep(ctx, v1alpha1.StepApply)
 	}
-	needed := p.plan.Spec.Reboot.Policy == v1alpha1.RebootAlways || p.bootID() != p.status.Attempt.BootID
+	needed := p.plan.Spec.Reboot.Policy == v1alpha1.RebootAlways || p.hasRebooted()
 	if !needed && p.plan.Spec.Reboot.Policy == v1alpha1.RebootIfPending {
 		var answered bool
 		if needed, answered = p.pendingOrFail(); !answered {
 			return nil
 		}
 	}
-	if needed {
+	asksForReboot := needed && !p.hasRebooted()
+	switch {
+	case !asksForReboot && p.awaitStepReboot():
+	case needed:
 		p.enterRebooting()
-	} else if !p.awaitStepReboot() {
+	default:
 		p.enterVerifying()
 	}
 	return nil

@@ -9,12 +9,16 @@ import (
 	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 )
 
+func (p *pass) hasRebooted() bool {
+	return p.status.Attempt.Rebooted || p.bootID() != p.status.Attempt.BootID
+}
+
 // enterRebooting asks for no reboot of a node that has had one since it was cordoned.
 func (p *pass) enterRebooting() {
 	attempt, claim := p.status.Attempt, p.status.Claim
 	p.enter(v1alpha1.PhaseRebooting, fleet.Wait{Reason: v1alpha1.ReasonAwaitingReboot, Message: "The node has rebooted."})
 	claim.Disrupted = true
-	if attempt.Rebooted = p.bootID() != attempt.BootID; !attempt.Rebooted {
+	if attempt.Rebooted = p.hasRebooted(); !attempt.Rebooted {
 		p.beginStep(v1alpha1.StepReboot, 1)
 		claim.Reboot = &v1alpha1.ExpectedReboot{BootID: attempt.BootID, Until: *attempt.Deadline}
 	}
@@ -23,7 +27,7 @@ func (p *pass) enterRebooting() {
 func (p *pass) rebooting(ctx context.Context) error {
 	attempt := p.status.Attempt
 	expired := p.expired(p.rebootTimeout())
-	if attempt.Rebooted || p.bootID() != attempt.BootID {
+	if p.hasRebooted() {
 		attempt.Rebooted, p.status.Claim.Reboot = true, nil
 		if attempt.Step != nil {
 			attempt.Step.Succeeded = true

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/controller/internal/step"
 	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 )
@@ -32,10 +33,17 @@ func (p *pass) trackStepReboot() {
 		return
 	}
 	applying := p.atWork() && p.status.Phase == v1alpha1.PhaseApplying && !p.stepSucceeded(v1alpha1.StepApply)
+	rebooted, pod := claim.StepReboot.BootID != p.bootID(), p.actingPod(false)
 	switch {
-	case claim.StepReboot.BootID != p.bootID():
+	case rebooted && pod != nil && claim.StepReboot.Until.IsZero() && step.OutcomeOf(pod).State == step.NotStarted:
+		// The reboot may have come before the pod, which then has yet to run.
+		claim.StepReboot.BootID = p.bootID()
+		if applying {
+			p.status.Attempt.BootID, p.status.Attempt.Rebooted = p.bootID(), true
+		}
+	case rebooted:
 		claim.StepReboot = nil
-	case claim.StepReboot.Until.IsZero() && !applying && p.actingPod(false) == nil:
+	case claim.StepReboot.Until.IsZero() && !applying && pod == nil:
 		patience := stepRebootPatience
 		if p.plan != nil {
 			patience = min(patience, p.rebootTimeout())

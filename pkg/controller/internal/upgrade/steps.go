@@ -88,7 +88,8 @@ func (p *pass) runStep(ctx context.Context, name v1alpha1.StepName) error {
 	switch {
 	case rebooted && !mayReboot:
 		p.fail(fleet.Waitf(v1alpha1.ReasonUnexpectedReboot, "The node rebooted during the %s step. If the apply step does that on purpose, set its mayReboot.", name))
-	case rebooted, outcome.State == step.Succeeded, cutShort && byVersion && nodestate.Ready(p.node) && p.atVersion():
+	case rebooted, outcome.State == step.Succeeded, mayReboot && attempt.Rebooted && outcome.State == step.Interrupted,
+		cutShort && byVersion && nodestate.Ready(p.node) && p.atVersion():
 		attempt.Step.Succeeded, attempt.Deadline = true, nil
 	case outcome.State == step.Failed:
 		p.retryOrFail(p.stepFailure(ctx, v1alpha1.ReasonStepFailed, outcome, ""))
@@ -119,6 +120,9 @@ func (p *pass) launchStep(ctx context.Context, name v1alpha1.StepName) error {
 		p.alarm.Set(p.now, attempt.Step.StartedAt.Time)
 	case p.expired(plan.DefaultStepTimeout):
 		p.fail(fleet.Waitf(v1alpha1.ReasonStepTimeout, "The %s step did not start within its timeout. %s", name, p.status.Message))
+	case p.mayReboot(name) && !nodestate.Ready(p.node):
+		// It may be rebooting, which would pass for the step's doing.
+		p.say(fleet.Waitf(v1alpha1.ReasonStepNotStarted, "The node has to be Ready first."))
 	case p.mayReboot(name) && p.expectStepReboot():
 	default:
 		return p.create(ctx, p.Pods.UserPod(p.plan, p.record(), p.spec(name), attempt.Deadline.Sub(p.now)))
