@@ -62,6 +62,15 @@ func KubernetesBinary(t T, name string) string {
 	return filepath.Join(runOnce(t, "kubernetes-assets", nil, RepoPath(t, "hack", "kubernetes-assets")), name)
 }
 
+// DBusDaemon returns the path of the machine's dbus-daemon, or else installs one.
+func DBusDaemon(t T) string {
+	t.Helper()
+	if path, err := exec.LookPath("dbus-daemon"); err == nil {
+		return path
+	}
+	return runOnce(t, "dbus-daemon", nil, RepoPath(t, "hack", "tool"), "dbus-daemon")
+}
+
 var commands sync.Map
 
 // runOnce runs a command once per process, and one process at a time, and returns what it printed.

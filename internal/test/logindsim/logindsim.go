@@ -14,6 +14,8 @@ import (
 
 	"github.com/godbus/dbus/v5"
 	"github.com/stretchr/testify/require"
+
+	"github.com/node-herald/node-herald/internal/test/harness"
 )
 
 // Socket is where a host has its system bus.
@@ -53,11 +55,11 @@ func Start(t testing.TB, hostRoot string) *Logind {
 	address := "unix:path=" + dbus.EscapeBusAddressValue(socket)
 	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, busConfig, address), 0o600))
 
-	l := &Logind{daemon: exec.Command("dbus-daemon", "--nofork", "--nosyslog", "--print-address", "--config-file="+config)}
+	l := &Logind{daemon: exec.Command(harness.DBusDaemon(t), "--nofork", "--nosyslog", "--print-address", "--config-file="+config)}
 	l.daemon.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	announced, err := l.daemon.StdoutPipe()
 	require.NoError(t, err)
-	require.NoError(t, l.daemon.Start(), "install dbus-daemon")
+	require.NoError(t, l.daemon.Start())
 	t.Cleanup(func() {
 		l.KillBus()
 		_ = l.daemon.Wait() // It was killed.
