@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
@@ -27,8 +28,9 @@ func (c *Cluster) RunPod(t T, nodeName, name string, changes ...func(*corev1.Pod
 	pods := c.Client.CoreV1().Pods(pod.Namespace)
 	pod, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
 	Must(t, err)
-	pod.Status.Phase, pod.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
-	pod, err = pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
+	// A patch, since a kubelet or an agent may have written to the pod already.
+	running := `{"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`
+	pod, err = pods.Patch(t.Context(), pod.Name, types.MergePatchType, []byte(running), metav1.PatchOptions{}, "status")
 	Must(t, err)
 	return pod
 }
