@@ -29,7 +29,10 @@ func (d *daemon) stopOnDeletedMount(stop context.Context, paths []string) contex
 				return
 			}
 			// While the old file works, stay: a runtime that finds no new one yet puts a folder in its place.
-			if i := slices.IndexFunc(paths, root.IsDeletedFileMount); i >= 0 && d.node.Problem() != nil {
+			if d.node.Problem() == nil {
+				continue
+			}
+			if i := slices.IndexFunc(paths, root.IsDeletedFileMount); i >= 0 {
 				d.log.Error(errors.New("a mounted file was replaced on the host"), ending, "file", paths[i])
 				return
 			}

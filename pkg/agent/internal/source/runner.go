@@ -25,6 +25,8 @@ const (
 	maxPatience = 4
 	// cancelGrace lets a read that timed out report in its own words.
 	cancelGrace = 500 * time.Millisecond
+	// Sources whose intervals are multiples of beat are read together, since waking up costs more than a read.
+	beat = 250 * time.Millisecond
 )
 
 var errRefreshed = errors.New("a fresh read was asked for")
@@ -36,6 +38,8 @@ type runner struct {
 	log     logr.Logger
 	stop    context.CancelFunc
 	poke    wake.Signal
+	// firstBeat is the same for a whole Set.
+	firstBeat time.Time
 
 	mu        sync.Mutex
 	state     State
@@ -52,6 +56,9 @@ func (r *runner) run(ctx context.Context) {
 		interval := r.read(ctx)
 		if r.options.MaxInterval > 0 {
 			interval = min(interval, r.options.MaxInterval)
+		}
+		if interval%beat == 0 {
+			interval = max(0, interval-started.Sub(r.firstBeat)%beat)
 		}
 		if !r.poke.Wait(ctx, interval-time.Since(started)) {
 			return

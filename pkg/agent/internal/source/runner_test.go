@@ -48,6 +48,19 @@ func TestASlowSourceIsGivenLongerAndKeepsIt(t *testing.T) {
 	})
 }
 
+func TestSourcesThatStartApartAreReadTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		set, began := NewSet(Options{Changed: wake.New(), Observe: func(notice.Source, bool) {}}), time.Now()
+		<-time.After(100 * time.Millisecond)
+		reads := make(chan time.Duration, 3)
+		set.Start(t.Context(), Spec{Interval: time.Second, Timeout: time.Second, Reader: ReaderFunc(func(context.Context) (Reading, error) {
+			reads <- time.Since(began)
+			return Reading{}, nil
+		})})
+		assert.Equal(t, []time.Duration{100 * time.Millisecond, time.Second, 2 * time.Second}, []time.Duration{<-reads, <-reads, <-reads})
+	})
+}
+
 func TestAReadThatIgnoresItsContextIsReported(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, state := startOne(t, Spec{Reader: ReaderFunc(func(context.Context) (Reading, error) {

@@ -27,11 +27,12 @@ type Options struct {
 type Set struct {
 	options Options
 	runners map[notice.Source]*runner
+	created time.Time
 }
 
 // NewSet returns an empty Set.
 func NewSet(options Options) *Set {
-	return &Set{options: options, runners: map[notice.Source]*runner{}}
+	return &Set{options: options, runners: map[notice.Source]*runner{}, created: time.Now()}
 }
 
 // Start runs the source until ctx ends, and returns a function that asks for an
@@ -43,7 +44,7 @@ func (s *Set) Start(ctx context.Context, spec Spec) (poke func()) {
 	ctx, stop := context.WithCancel(ctx)
 	r := &runner{
 		spec: spec, options: s.options, log: s.options.Log.WithValues("source", spec.Name),
-		stop: stop, poke: wake.New(), state: State{Upgrade: spec.Upgrade}, patience: 1,
+		stop: stop, poke: wake.New(), state: State{Upgrade: spec.Upgrade}, patience: 1, firstBeat: s.created,
 	}
 	s.runners[spec.Name] = r
 	go r.run(ctx)
