@@ -25,18 +25,19 @@ const (
 	unthrottled = "--feature-gates=ReconcilerRateLimiting=false"
 )
 
-// clusterAPI is Cluster API's real MachineHealthCheck reconciler, in a cluster that manages itself.
-// Nothing else of Cluster API runs, so a Machine that is marked for remediation stays.
+// clusterAPI is Cluster API's real MachineHealthCheck and MachineSet reconcilers, in a cluster that manages itself.
+// A Machine that is marked for remediation stays, unless a MachineSet owns it.
 type clusterAPI struct {
-	cluster          *harness.Cluster
-	machines, checks objects
+	cluster                *harness.Cluster
+	machines, checks, sets objects
 }
 
 func startClusterAPI(t *testing.T, cluster *harness.Cluster, args ...string) *clusterAPI {
 	t.Helper()
 	binary := harness.Tool(t, clusterAPIModule, "github.com/node-herald/node-herald/"+clusterAPIModule)
 	const crds = "core/config/crd/bases/cluster.x-k8s.io_"
-	installCRDs(t, cluster, clusterAPIModule, "sigs.k8s.io/cluster-api", crds+"clusters.yaml", crds+"machines.yaml", crds+"machinehealthchecks.yaml")
+	installCRDs(t, cluster, clusterAPIModule, "sigs.k8s.io/cluster-api", crds+"clusters.yaml", crds+"machines.yaml", crds+"machinehealthchecks.yaml",
+		crds+"machinesets.yaml", crds+"machinedeployments.yaml")
 
 	kubeconfig, err := os.ReadFile(cluster.Kubeconfig)
 	require.NoError(t, err)
@@ -63,6 +64,7 @@ status:
 		cluster:  cluster,
 		machines: objectsOf(cluster, version, "machines", clusterAPINamespace),
 		checks:   objectsOf(cluster, version, "machinehealthchecks", clusterAPINamespace),
+		sets:     objectsOf(cluster, version, "machinesets", clusterAPINamespace),
 	}
 }
 
@@ -78,7 +80,7 @@ apiVersion: cluster.x-k8s.io/v1beta2
 kind: Machine
 metadata:
   name: %[1]s
-  labels: {cluster.x-k8s.io/cluster-name: %[2]s%[3]s}
+  labels: {machine: %[1]s, cluster.x-k8s.io/cluster-name: %[2]s%[3]s}
 spec:
   clusterName: %[2]s
   bootstrap: {dataSecretName: %[1]s}
@@ -107,4 +109,33 @@ func (c *clusterAPI) survivors(t *testing.T) []string {
 	return c.machines.names(t, func(machine *unstructured.Unstructured) bool {
 		return conditionStatus(machine, "OwnerRemediated") != "False"
 	})
+}
+
+// machineSets gives each Machine a MachineSet, which deletes it once it is marked. No provider runs, so it can make no new one.
+type machineSets struct{ *clusterAPI }
+
+func (c machineSets) addMachine(t *testing.T, node string, interruptible bool) {
+	t.Helper()
+	c.clusterAPI.addMachine(t, node, interruptible)
+	c.sets.create(t, fmt.Sprintf(`
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineSet
+metadata: {name: %[1]s}
+spec:
+  clusterName: %[2]s
+  replicas: 1
+  selector: {matchLabels: {machine: %[1]s}}
+  template:
+    metadata: {labels: {machine: %[1]s}}
+    spec:
+      clusterName: %[2]s
+      bootstrap: {dataSecretName: %[1]s}
+      infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: ExampleMachineTemplate, name: %[1]s}
+`, node, workloadCluster))
+}
+
+// survivors lists the Machines that are not deleted.
+func (c machineSets) survivors(t *testing.T) []string {
+	t.Helper()
+	return c.machines.names(t, func(machine *unstructured.Unstructured) bool { return machine.GetDeletionTimestamp() == nil })
 }

@@ -56,7 +56,7 @@ func TestClusterAPIReplacesTheMachinesThatARepairHandsOver(t *testing.T) {
 			cluster := startClusterWith(t, nodesToRepair(sick))
 			api := startClusterAPI(t, cluster, unthrottled)
 			cluster.Kubectl(t, "apply", "--warnings-as-errors", "-f", checkPath(t, "cluster-api", file))
-			proveReplacement(t, cluster, api, sick, "--management-kubeconfig="+cluster.Kubeconfig)
+			proveReplacement(t, cluster, machineSets{api}, sick, "--management-kubeconfig="+cluster.Kubeconfig)
 		})
 	}
 }

@@ -1,5 +1,5 @@
-// Command clusterapi runs Cluster API's MachineHealthCheck reconciler, wired as
-// Cluster API's own manager wires it, without the other reconcilers and the webhooks.
+// Command clusterapi runs Cluster API's MachineHealthCheck and MachineSet reconcilers, wired as
+// Cluster API's own manager wires them, without the other reconcilers and the webhooks.
 // It reads $KUBECONFIG, and serves nothing.
 package main
 
@@ -15,6 +15,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/core/reconcilers/machinehealthcheck"
+	"sigs.k8s.io/cluster-api/core/reconcilers/machineset"
 	"sigs.k8s.io/cluster-api/core/setup"
 	"sigs.k8s.io/cluster-api/feature"
 	"sigs.k8s.io/cluster-api/util/index"
@@ -67,6 +68,10 @@ func run(ctx context.Context) error {
 	}
 	reconciler := &machinehealthcheck.Reconciler{Client: manager.GetClient(), ClusterCache: clusters}
 	if err := reconciler.SetupWithManager(ctx, manager, controller.Options{}); err != nil {
+		return err
+	}
+	sets := &machineset.Reconciler{Client: manager.GetClient(), APIReader: manager.GetAPIReader(), ClusterCache: clusters}
+	if err := sets.SetupWithManager(ctx, manager, controller.Options{}); err != nil {
 		return err
 	}
 	return manager.Start(ctx)
