@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/node-herald/node-herald/internal/test/harness"
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 )
@@ -94,9 +96,28 @@ func measureController(t harness.T, size int) {
 	}
 	enforce("requests per node, to queue and reboot it", total, 36, "")
 
+	breakWatches(t, cluster, f, size)
+	report("peak resident after a restart of the API server", memoryMiB(t, controller.Process, "VmHWM"), 0, "MiB")
+
 	// These come last, since the agents' pods would change what a reboot costs.
 	controller.Kill()
 	timeCheckAndReport(t, cluster, f, size)
+}
+
+// breakWatches restarts the API server. A new node is completed only once the Nodes and the NodeUpgrades have been listed again.
+func breakWatches(t harness.T, cluster *harness.Cluster, f *fleet, size int) {
+	cluster.PatchPlan(t, planName, "spec: {paused: true}")
+	awaitPlan(t, cluster, planName, func(s v1alpha1.UpgradePlanStatus) bool { return s.Active == 0 })
+	completed := cluster.Plan(t, planName).Status.Completed
+	f.stopFollowing()
+	cluster.StopAPIServer()
+	cluster.StartAPIServer(t)
+	nodes := cluster.Client.CoreV1().Nodes()
+	extra, err := nodes.Create(t.Context(), realisticNode(nodeName(size)), metav1.CreateOptions{})
+	harness.Must(t, err)
+	awaitPlan(t, cluster, planName, func(s v1alpha1.UpgradePlanStatus) bool { return s.Completed > completed && int(s.Nodes) > size })
+	harness.Must(t, nodes.Delete(t.Context(), extra.Name, metav1.DeleteOptions{}))
+	awaitPlan(t, cluster, planName, func(s v1alpha1.UpgradePlanStatus) bool { return int(s.Nodes) == size })
 }
 
 // meter reads what the controller spends.

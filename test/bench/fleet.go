@@ -36,6 +36,8 @@ type fleet struct {
 	// rebootsAllowed is closed by allowReboots.
 	rebootsAllowed chan struct{}
 	reboots        atomic.Int64
+	following      context.Context
+	stopFollowing  context.CancelFunc
 
 	mu sync.Mutex
 	// handovers holds the time from each uncordon to the next cordon.
@@ -47,6 +49,8 @@ func startFleet(t harness.T, cluster *harness.Cluster, size int) *fleet {
 	config := rest.CopyConfig(cluster.Config)
 	config.ContentType = "application/vnd.kubernetes.protobuf"
 	f := &fleet{t: t, client: kubernetes.NewForConfigOrDie(config), rebootsAllowed: make(chan struct{})}
+	f.following, f.stopFollowing = context.WithCancel(t.Context())
+	t.Cleanup(f.stopFollowing)
 	f.each(size, func(name string) error {
 		node := realisticNode(name)
 		_, err := f.client.CoreV1().Nodes().Create(t.Context(), node, metav1.CreateOptions{})
@@ -79,9 +83,7 @@ func follow[Object interface {
 			UpdateFunc: func(before, after any) { changed(before.(Object), after.(Object)) },
 		},
 	})
-	ctx, stop := context.WithCancel(f.t.Context())
-	f.t.Cleanup(stop)
-	go informer.RunWithContext(ctx)
+	go informer.RunWithContext(f.following)
 	cache.WaitForCacheSync(f.t.Context().Done(), informer.HasSynced)
 }
 

@@ -53,9 +53,9 @@ type wiring struct {
 	metrics *prometheus.Registry
 	// fence goes under every client that writes. It is nil with no election.
 	fence *fence.Fence
-	// view is the leader's, and upgrades the cache's NodeUpgrades with their indexes.
-	view     *view.View
-	upgrades toolscache.Indexer
+	// view is the leader's. nodes and upgrades are the cache's, with their indexes.
+	view            *view.View
+	nodes, upgrades toolscache.Indexer
 	// conditions are those that the cache keeps of a Node, and nodeWatch has it list the Nodes again.
 	conditions                 nodecache.Conditions
 	nodeWatch                  relist.Breaker
@@ -158,8 +158,8 @@ func (w *wiring) managerOptions() (manager.Options, error) {
 				return w.newInformer(relist.AfterBreaks(source), kind, resync, indexers)
 			},
 			ByObject: map[client.Object]cache.ByObject{
-				&corev1.Node{}:          {Transform: w.conditions.Strip},
-				&v1alpha1.NodeUpgrade{}: {Transform: compactUpgrade},
+				&corev1.Node{}:          {Transform: w.transform},
+				&v1alpha1.NodeUpgrade{}: {Transform: w.transform},
 				&corev1.Pod{}:           {Namespaces: map[string]cache.Config{w.Namespace: {}}, Label: stepPods},
 			},
 		},

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,7 +44,8 @@ func (w *wiring) startInformers(ctx context.Context) (view.Cache, error) {
 		return informer.GetIndexer()
 	}
 	plans, freezes := start(&v1alpha1.UpgradePlan{}, nil), start(&v1alpha1.ChangeFreeze{}, nil)
-	requests, nodes := start(&v1alpha1.MaintenanceRequest{}, nil), start(&corev1.Node{}, nil)
+	requests := start(&v1alpha1.MaintenanceRequest{}, nil)
+	w.nodes = start(&corev1.Node{}, nil)
 	policies, err := w.followPolicies(ctx)
 	if failure = cmp.Or(failure, err); failure != nil {
 		return view.Cache{}, failure
@@ -59,7 +62,7 @@ func (w *wiring) startInformers(ctx context.Context) (view.Cache, error) {
 		}),
 	})
 	return view.Cache{
-		Nodes: storeOf[*corev1.Node](nodes), Upgrades: storeOf[*v1alpha1.NodeUpgrade](w.upgrades),
+		Nodes: storeOf[*corev1.Node](w.nodes), Upgrades: storeOf[*v1alpha1.NodeUpgrade](w.upgrades),
 		OfNode: func(name string) []*v1alpha1.NodeUpgrade {
 			return indexed[*v1alpha1.NodeUpgrade](w.upgrades, indexNodeName, name)
 		},
@@ -88,12 +91,37 @@ func index[Object client.Object](keys func(Object) []string) toolscache.IndexFun
 	return func(object any) ([]string, error) { return keys(object.(Object)), nil }
 }
 
-// compactUpgrade is the cache's transform for NodeUpgrades.
-func compactUpgrade(object any) (any, error) {
-	if upgrade, isUpgrade := object.(*v1alpha1.NodeUpgrade); isUpgrade {
-		return view.Compact(upgrade), nil
+func (w *wiring) transform(object any) (any, error) { return w.strip(object.(runtime.Object)), nil }
+
+func (w *wiring) strip(object runtime.Object) runtime.Object {
+	switch object := object.(type) {
+	case *corev1.Node:
+		return w.stripNode(object)
+	case *v1alpha1.NodeUpgrade:
+		return w.stripUpgrade(object)
 	}
-	return object, nil
+	return object
+}
+
+func (w *wiring) stripNode(node *corev1.Node) *corev1.Node {
+	cached := storeOf[*corev1.Node](w.nodes).Get(node.Name)
+	return preferCached(cached, w.conditions.Stripped(node, cached))
+}
+
+func (w *wiring) stripUpgrade(upgrade *v1alpha1.NodeUpgrade) *v1alpha1.NodeUpgrade {
+	return preferCached(storeOf[*v1alpha1.NodeUpgrade](w.upgrades).Get(upgrade.Name), view.Compact(upgrade))
+}
+
+// preferCached returns the cache's own object if that is the same. Otherwise the list that follows
+// a broken watch would hold the fleet twice. After etcd is restored, the same version may name other content.
+func preferCached[Object interface {
+	*corev1.Node | *v1alpha1.NodeUpgrade
+	client.Object
+}](cached, fresh Object) Object {
+	if cached != nil && cached.GetResourceVersion() == fresh.GetResourceVersion() && reflect.DeepEqual(cached, fresh) {
+		return cached
+	}
+	return fresh
 }
 
 // newInformer lists in pages, and strips each. Where the API server cannot stream a list,
@@ -113,19 +141,24 @@ func (w *wiring) newInformer(
 		if err != nil {
 			return nil, err
 		}
-		return page, meta.EachListItem(page, func(item runtime.Object) error {
-			switch item := item.(type) {
-			case *corev1.Node:
-				*item = *w.conditions.Stripped(item)
-			case *v1alpha1.NodeUpgrade:
-				*item = *view.Compact(item)
-			}
-			return nil
-		})
+		return w.stripPage(page)
 	}
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		ListWithContextFunc: listPage, WatchFuncWithContext: inner.WatchWithContext,
 	}, kind, resync, indexers)
+}
+
+// stripPage returns pointers, so that an object that the cache has already takes no room until the list is whole.
+func (w *wiring) stripPage(page runtime.Object) (runtime.Object, error) {
+	listed, err := meta.ListAccessor(page)
+	if err != nil {
+		return nil, err
+	}
+	stripped := &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: listed.GetResourceVersion(), Continue: listed.GetContinue()}}
+	return stripped, meta.EachListItem(page, func(item runtime.Object) error {
+		stripped.Items = append(stripped.Items, w.strip(item))
+		return nil
+	})
 }
 
 // inform caches a kind. Its store hands objects out as they are, where a client's List would copy megabytes.

@@ -75,6 +75,15 @@ var claimEnded = builder.WithPredicates(predicate.Funcs{
 	},
 })
 
+// revisionCompleted is news for the node's other records: that of a renamed plan inherits the work, and has no event of its own.
+var revisionCompleted = builder.WithPredicates(predicate.Funcs{
+	CreateFunc: func(event.CreateEvent) bool { return false },
+	DeleteFunc: func(event.DeleteEvent) bool { return false },
+	UpdateFunc: func(e event.UpdateEvent) bool {
+		return !e.ObjectOld.(*v1alpha1.NodeUpgrade).Status.CompletedAt.Equal(e.ObjectNew.(*v1alpha1.NodeUpgrade).Status.CompletedAt)
+	},
+})
+
 // newController returns a builder whose waits run on the injected clock.
 func (w *wiring) newController(name string, workers int) *builder.Builder {
 	return builder.ControllerManagedBy(w.manager).Named(name).WithOptions(runtimecontroller.Options{
@@ -116,13 +125,9 @@ func (w *wiring) watchForAdmission(reconciler *admission.Reconciler) error {
 func (w *wiring) watchForRequestsAndFreezes(reconciler reconcile.Reconciler) error {
 	everything := w.enqueue(w.admissionPace, func(context.Context, client.Object) []string { return []string{"requests"} })
 	ifRequested := w.enqueue(w.admissionPace, func(_ context.Context, object client.Object) []string {
-		nodeName := object.GetName()
-		if upgrade, isUpgrade := object.(*v1alpha1.NodeUpgrade); isUpgrade {
-			nodeName = upgrade.Spec.NodeName
-		}
 		for _, request := range w.view.Requests() {
 			// Any node may be, or hold up, one of a group whose turn has yet to come.
-			if nodes := plan.RequestedNodes(request); len(nodes) == 0 || slices.Contains(nodes, nodeName) {
+			if nodes := plan.RequestedNodes(request); len(nodes) == 0 || slices.Contains(nodes, nodeNameOf(object)) {
 				return []string{"requests"}
 			}
 		}
@@ -168,8 +173,8 @@ func (w *wiring) watchForPlans(reconciler reconcile.Reconciler) error {
 }
 
 func (w *wiring) watchForUpgrades(reconciler *upgrade.Reconciler) error {
-	ofNode := w.enqueue(atOnce, func(_ context.Context, node client.Object) []string {
-		names, _ := w.upgrades.IndexKeys(indexNodeName, node.GetName()) // Only an unknown index fails.
+	ofNode := w.enqueue(atOnce, func(_ context.Context, object client.Object) []string {
+		names, _ := w.upgrades.IndexKeys(indexNodeName, nodeNameOf(object)) // Only an unknown index fails.
 		return names
 	})
 	return w.newController("nodeupgrade", upgradeWorkers).
@@ -177,6 +182,7 @@ func (w *wiring) watchForUpgrades(reconciler *upgrade.Reconciler) error {
 		WatchesRawSource(w.upgradeBell.source()).
 		Watches(&v1alpha1.UpgradePlan{}, w.enqueue(atOnce, w.upgradesTouchedBy), planChanged).
 		Watches(&corev1.Node{}, ofNode, nodeChanged).
+		Watches(&v1alpha1.NodeUpgrade{}, ofNode, revisionCompleted).
 		Watches(&v1alpha1.MaintenanceRequest{}, w.enqueue(atOnce, func(_ context.Context, request client.Object) (names []string) {
 			for _, nodeName := range plan.RequestedNodes(request.(*v1alpha1.MaintenanceRequest)) {
 				names = append(names, plan.UpgradeName(v1alpha1.RequestsPlanName, nodeName))
@@ -190,6 +196,14 @@ func (w *wiring) watchForUpgrades(reconciler *upgrade.Reconciler) error {
 			return nil
 		})).
 		Complete(reconciler)
+}
+
+// nodeNameOf takes a Node or a NodeUpgrade.
+func nodeNameOf(object client.Object) string {
+	if upgrade, isUpgrade := object.(*v1alpha1.NodeUpgrade); isUpgrade {
+		return upgrade.Spec.NodeName
+	}
+	return object.GetName()
 }
 
 // upgradesTouchedBy names the plan's own. Its deletion touches all, since others take over its work, or make room for its records.

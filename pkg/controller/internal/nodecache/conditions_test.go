@@ -18,12 +18,12 @@ func TestOnlyNamedConditionsAreKeptAndEachCostsOneList(t *testing.T) {
 	node.Status.Conditions = []corev1.NodeCondition{{Type: "KernelDeadlock", Status: "True", Message: "long"}, {Type: "NTPProblem", Status: "True"}}
 
 	var c Conditions
-	early := c.Stripped(node)
+	early := c.Stripped(node, nil)
 	assert.Empty(t, early.Status.Conditions)
 	assert.True(t, c.Name(policies))
-	assert.False(t, c.Shown(policy, []*corev1.Node{c.Stripped(early)}), "it lost the condition the first time")
+	assert.False(t, c.Shown(policy, []*corev1.Node{c.Stripped(early, nil)}), "it lost the condition the first time")
 
-	listed := c.Stripped(node)
+	listed := c.Stripped(node, nil)
 	assert.Equal(t, []corev1.NodeCondition{{Type: "KernelDeadlock", Status: "True"}}, listed.Status.Conditions)
 	assert.False(t, c.Name(nil))
 	assert.False(t, c.Name(policies), "it is created again")

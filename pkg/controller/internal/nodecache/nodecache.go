@@ -23,16 +23,8 @@ var foreignAnnotations = []string{
 	cordon.AnnotationScaleDownDisabled, cordon.AnnotationDoNotDisrupt, machine.AnnotationMachine, machine.AnnotationNamespace,
 }
 
-// Strip is the cache's transform.
-func (c *Conditions) Strip(object any) (any, error) {
-	if node, isNode := object.(*corev1.Node); isNode {
-		return c.Stripped(node), nil
-	}
-	return object, nil
-}
-
 // Stripped keeps every condition.
-func Stripped(node *corev1.Node) *corev1.Node { return (*Conditions)(nil).Stripped(node) }
+func Stripped(node *corev1.Node) *corev1.Node { return (*Conditions)(nil).Stripped(node, nil) }
 
 func usual(kind corev1.NodeConditionType) bool {
 	return kind == corev1.NodeReady || kind == v1alpha1.ConditionReplacementRequested || slices.Contains(notice.ConditionTypes(), kind) ||
@@ -40,12 +32,13 @@ func usual(kind corev1.NodeConditionType) bool {
 }
 
 // Stripped returns a Node that may be patched, but never updated.
-func (c *Conditions) Stripped(node *corev1.Node) *corev1.Node {
+// It shares the labels of cached, which may be nil, if they are the same: they are most of what is kept.
+func (c *Conditions) Stripped(node, cached *corev1.Node) *corev1.Node {
 	info := node.Status.NodeInfo
 	stripped := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion,
-			CreationTimestamp: node.CreationTimestamp, DeletionTimestamp: node.DeletionTimestamp, Labels: make(map[string]string, len(node.Labels)),
+			CreationTimestamp: node.CreationTimestamp, DeletionTimestamp: node.DeletionTimestamp, Labels: labelsOf(node, cached),
 		},
 		Spec: corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
 		Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{
@@ -56,9 +49,6 @@ func (c *Conditions) Stripped(node *corev1.Node) *corev1.Node {
 	// Only a drain waits for volumes, and on other nodes they come and go all day.
 	if node.Spec.Unschedulable {
 		stripped.Status.VolumesInUse, stripped.Status.VolumesAttached = node.Status.VolumesInUse, node.Status.VolumesAttached
-	}
-	for key, value := range node.Labels {
-		stripped.Labels[shared(key)] = shared(value)
 	}
 	for key, value := range node.Annotations {
 		if strings.HasPrefix(key, "nodeherald.io/") || slices.Contains(foreignAnnotations, key) {
@@ -86,6 +76,17 @@ func (c *Conditions) Stripped(node *corev1.Node) *corev1.Node {
 
 // shared keeps one copy of text that most Nodes repeat.
 func shared(text string) string { return unique.Make(text).Value() }
+
+func labelsOf(node, cached *corev1.Node) map[string]string {
+	if cached != nil && maps.Equal(node.Labels, cached.Labels) {
+		return cached.Labels
+	}
+	labels := make(map[string]string, len(node.Labels))
+	for key, value := range node.Labels {
+		labels[shared(key)] = shared(value)
+	}
+	return labels
+}
 
 // Changed reports whether two stripped Nodes differ. After a kubelet's routine update they do not.
 func Changed(before, after *corev1.Node) bool {
