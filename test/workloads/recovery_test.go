@@ -64,6 +64,24 @@ func TestANodeKeepsItsSlotUntilItsWorkloadsAreBackOrWantNoMore(t *testing.T) {
 	}
 }
 
+func TestAPlanThatIsRenamedMeanwhileFinishesWithTheWorkloads(t *testing.T) {
+	const steps, noReboot = "steps: {apply: {image: example.com/upgrade}}", "reboot: {policy: Never}"
+	p := newPool(t)
+	a := p.node("a")
+	p.database(1)
+	spare := p.spareInPlaceOf(a, never)
+	p.plan(steps, noReboot)
+	p.await(a, api.ReasonAwaitingWorkloads)
+
+	renamed := p.name + "-renamed"
+	p.cluster.DeletePlan(t, p.name)
+	p.cluster.CreatePlan(t, renamed, steps+"\n"+noReboot+"\nnodeSelector: {matchLabels: {"+labelPlan+": "+p.name+"}}")
+	p.awaitIn(renamed, a, api.ReasonNodeBusy)
+	spare.StartAllPods(atOnce)
+	p.cluster.WaitForPlanReason(t, renamed, api.ReasonUpToDate)
+	assert.Equal(t, []api.StepName{api.StepApply}, a.Steps())
+}
+
 func TestRetryAcceptsTheLossOfAWorkload(t *testing.T) {
 	p := newPool(t)
 	a, b := p.node("a"), p.node("b", labelled(labelPool, "none"))
