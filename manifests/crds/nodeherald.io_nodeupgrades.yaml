@@ -911,6 +911,23 @@ spec:
                       to hold for its time from then on.
                     format: date-time
                     type: string
+                  pastRemediations:
+                    description: PastRemediations are the last that were deleted or
+                      called off. One that a late request creates is deleted again.
+                    items:
+                      description: Remediation names an object that was made from
+                        a RemediationTemplate.
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                    type: array
                   remediations:
                     description: Remediations are the objects that may exist for the
                       node, and are deleted when its repair ends.

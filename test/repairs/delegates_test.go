@@ -112,6 +112,13 @@ func TestRemediateFromItsWarningsToItsEscalation(t *testing.T) {
 	p.awaitRepaired(fenced, 1, api.RepairRemediate)
 	remediator.awaitGone(fenced.Name)
 
+	// A former leader's request arrives after all, and the remediator taints the node.
+	object.SetResourceVersion("")
+	_, err := remediator.Create(t.Context(), object, metav1.CreateOptions{})
+	require.NoError(t, err)
+	p.Kubectl(t, "taint", "node", fenced.Name, "medik8s.io/fence-agents-remediation=begin-remediation:NoExecute")
+	remediator.awaitGone(fenced.Name)
+
 	remediator.await(refused.Name)
 	remediator.say(refused.Name, "False", "False")
 	assert.Contains(t, p.await(refused, api.PhaseApplying, api.ReasonReplacing).Attempt.Repair.Outcome, "from the agent")
@@ -164,4 +171,31 @@ func TestOnlyANodeThatKarpenterWouldReplaceIsDeleted(t *testing.T) {
 	assert.Contains(t, p.await(onlyLabelled, api.PhaseOutOfService, api.ReasonNeedsPerson).Message, "MachineHealthCheck")
 	p.WaitForCondition(t, onlyLabelled.Name, api.ConditionReplacementRequested, harness.Absent)
 	assert.Nil(t, p.Node(t, onlyLabelled.Name).DeletionTimestamp)
+}
+
+func TestDeletingTheRecordOfANodeThatIsDownDoesNotStopItsRepair(t *testing.T) {
+	p := sharedPool(t)
+	k := p.node("a", withoutAgent)
+	p.policy(onEither, noLimit, "actions: [{type: Replace, timeout: 1s}]")
+	k.PowerOff()
+	p.await(k, api.PhaseOutOfService, api.ReasonNeedsPerson)
+	p.Kubectl(t, "delete", "nodeupgrade", p.record(k).Name, "--wait=false")
+	assert.Contains(t, p.herald("hold", k.Name), "the hold goes with it")
+
+	p.PatchRepairPolicy(t, p.name, "spec: {actions: [{type: Replace, timeout: 1h}]}")
+	p.PatchUpgrade(t, api.RepairsPlanName, k.Name, "spec: {retryNonce: again}")
+	p.await(k, api.PhaseQueued, api.ReasonHeld)
+	assert.True(t, p.cordoned(k))
+	p.herald("release", k.Name)
+	p.WaitForCondition(t, k.Name, api.ConditionReplacementRequested, corev1.ConditionTrue)
+
+	k.PowerOn()
+	harness.Eventually(t, "the record to go", func() error {
+		if record := p.record(k); record != nil {
+			return errors.New(record.Status.Message)
+		}
+		return nil
+	})
+	assert.False(t, p.cordoned(k))
+	p.WaitForCondition(t, k.Name, api.ConditionReplacementRequested, harness.Absent)
 }

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -156,6 +158,13 @@ func (p *pool) create(kind, name, spec string) {
 	p.t.Helper()
 	_, err := p.TryKubectl(p.t, fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s}\nspec: %s", api.GroupVersion, kind, name, spec), "create", "--filename=-")
 	harness.Must(p.t, err)
+}
+
+func (p *pool) herald(args ...string) string {
+	p.t.Helper()
+	said, err := exec.CommandContext(p.t.Context(), harness.Binary(p.t, "kubectl-herald"), append(args, "--kubeconfig="+p.Kubeconfig)...).CombinedOutput()
+	require.NoError(p.t, err, "%s", said)
+	return string(said)
 }
 
 func (p *pool) cordoned(k *harness.Kubelet) bool { return p.Node(p.t, k.Name).Spec.Unschedulable }

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // RepairRecord is what a node's repairs leave behind, whatever becomes of their policy.
 type RepairRecord struct {
@@ -12,6 +16,17 @@ type RepairRecord struct {
 	EndedAt *metav1.MicroTime `json:"endedAt,omitempty"`
 	// Remediations are the objects that may exist for the node, and are deleted when its repair ends.
 	Remediations []Remediation `json:"remediations,omitempty"`
+	// PastRemediations are the last that were deleted or called off. One that a late request creates is deleted again.
+	PastRemediations []Remediation `json:"pastRemediations,omitempty"`
+}
+
+// AllRemediations lists the objects that could exist. The record may be nil.
+func (r *RepairRecord) AllRemediations() []Remediation {
+	if r == nil {
+		return nil
+	}
+	past := slices.DeleteFunc(slices.Clone(r.PastRemediations), func(old Remediation) bool { return slices.Contains(r.Remediations, old) })
+	return append(past, r.Remediations...)
 }
 
 // Remediation names an object that was made from a RemediationTemplate.

@@ -83,6 +83,20 @@ func TestPlansDoNotWaitForADependencyThatLeavesItsRestToThem(t *testing.T) {
 	assert.Equal(t, "a:go", rulingsOf(f, "db"), "the rest waits for the node that is left to it")
 }
 
+func TestARequestedNodeThatIsDownCountsWhileItsCordonIsLifted(t *testing.T) {
+	nodes := pendingNodes("a", "b")
+	cordon.Hold(nodes[0], notice.HolderPlanPrefix+v1alpha1.RequestsPlanName, cordon.Unschedulable)
+	nodes[0].Spec.Unschedulable, nodes[0].Status.Conditions = false, nil
+	requests := job.OfRequests([]*v1alpha1.MaintenanceRequest{{Spec: v1alpha1.MaintenanceRequestSpec{NodeName: "a"}}}, nil, now)
+	source := &v1alpha1.UpgradePlan{ObjectMeta: metav1.ObjectMeta{Name: "p"}, Spec: v1alpha1.UpgradePlanSpec{CountUnavailable: v1alpha1.CountOurs}}
+	plans := []*job.Owner{job.OfPlan(plan.Compile(source))}
+	// Another plan's claim keeps the request from a slot of its own.
+	busy := []*v1alpha1.NodeUpgrade{fleet.NewUpgrade(&job.Owner{Name: "other"}, "a")}
+	busy[0].Status.Claim = &v1alpha1.Claim{}
+	assert.Contains(t, rulingsOf(fleet.New(now, fleet.NewIntent(plans, requests, nil), nodes, busy), "p"), "b:WaitingForSlot")
+	assert.Contains(t, rulingsOf(fleet.New(now, fleet.NewIntent(plans, nil, nil), nodes, busy), "p"), "b:go")
+}
+
 func TestRequestsThatCordonedTwoControlPlaneNodesWhileTheyWereDownTakeTurns(t *testing.T) {
 	nodes := pendingNodes("a", "b")
 	var requests []*v1alpha1.MaintenanceRequest

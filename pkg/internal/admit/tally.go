@@ -71,7 +71,7 @@ func newTally(f *fleet.Fleet) *tally {
 	}
 	for name, node := range f.Notable {
 		switch {
-		case nodestate.OutForRequest(node):
+		case nodestate.OutForRequest(node), nodestate.DownUnderRequest(node) && f.Owner(v1alpha1.RequestsPlanName).Requested(node):
 			hasSlot := s.out.Has(name)
 			if s.takeOut(outage{owner: v1alpha1.RequestsPlanName, node: name, lasts: true}); !hasSlot {
 				s.slotless.Insert(name)

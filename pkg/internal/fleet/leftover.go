@@ -27,7 +27,9 @@ func Inherit(owner *job.Owner, status *v1alpha1.NodeUpgradeStatus, siblings []*v
 	for _, other := range LeftOver(siblings, plans, status.NodeUID) {
 		was := &other.Status
 		// Later work, such as the revision from which this plan rolls back, may have undone it.
-		undone := func(later *v1alpha1.NodeUpgrade) bool { return was.CompletedAt.Before(later.Status.CompletedAt) }
+		undone := func(later *v1alpha1.NodeUpgrade) bool {
+			return was.CompletedAt.Before(later.Status.CompletedAt) && later.Status.CompletedRevision != was.CompletedRevision
+		}
 		switch {
 		case was.CompletedRevision == owner.Revision && !slices.ContainsFunc(siblings, undone):
 			status.CompletedRevision, status.CompletedAt, status.Unproven = was.CompletedRevision, was.CompletedAt, was.Unproven

@@ -40,7 +40,7 @@ func (f *Fleet) Hold(nodeName string) string { return HoldAmong(f.binding[nodeNa
 // HoldAmong is Hold for one node's records.
 func HoldAmong(upgrades []*v1alpha1.NodeUpgrade) (name string) {
 	for _, upgrade := range upgrades {
-		if upgrade.Spec.Hold && upgrade.DeletionTimestamp == nil {
+		if holds(upgrade) {
 			name = max(name, upgrade.Name)
 		}
 	}

@@ -197,7 +197,7 @@ func (r *Rollout) notApplied(m *Member) bool {
 func (r *Rollout) judge(name string) (m Member, isMember bool) {
 	f := r.fleet
 	m = Member{Name: name, Node: f.Nodes[name]}
-	if upgrade := f.Upgrades[plan.UpgradeName(r.Name, name)]; upgrade != nil && r.Owns(upgrade) && upgrade.DeletionTimestamp == nil {
+	if upgrade := f.Upgrades[plan.UpgradeName(r.Name, name)]; upgrade != nil && r.Owns(upgrade) && !Deleted(upgrade, m.Node) {
 		m.Upgrade = upgrade
 	}
 	status, selected := m.Status(), m.Node != nil && r.Selects(m.Node)

@@ -3,10 +3,12 @@ package job
 import (
 	"math"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/internal/nodestate"
 	"github.com/node-herald/node-herald/pkg/internal/plan"
 	"github.com/node-herald/node-herald/pkg/internal/repair"
 )
@@ -51,7 +53,21 @@ func (r *repairs) Need(s plan.Subject) plan.Need {
 		idle.Again = past.EndedAt.Add(finding.For)
 		return idle
 	}
+	if since, ours := downAfterAction(s); ours {
+		if idle.Again = since.Add(r.Job(v1alpha1.TriggerRepair, s.Node.Name).RebootTimeout()); idle.Again.After(s.Now) {
+			idle.Message = "The node went down after its last action, and has reboot.timeout to come back."
+			return idle
+		}
+	}
 	return plan.Need{Trigger: v1alpha1.TriggerRepair, Since: finding.SickAt}
+}
+
+// downAfterAction reports whether an action may be why the node is down. It is for one whose attempt was ended in the middle.
+func downAfterAction(s plan.Subject) (since time.Time, ours bool) {
+	claim, past := s.Status.Claim, s.Status.Repair
+	since = nodestate.Condition(s.Node, corev1.NodeReady).LastTransitionTime.Time
+	return since, !nodestate.Ready(s.Node) && claim != nil && claim.Disrupted && claim.CordonedAt != nil &&
+		past != nil && past.TriedAt != nil && !since.Before(past.TriedAt.Truncate(time.Second))
 }
 
 func (r *repairs) Job(trigger v1alpha1.Trigger, nodeName string) *Job {
@@ -69,6 +85,10 @@ func (r *repairs) Job(trigger v1alpha1.Trigger, nodeName string) *Job {
 		earlier := len(attempt.Repair.Actions) > 1 || len(attempt.Repair.Actions) == 1 && !attempt.Repair.Begun
 		if attempt.Admitted && (attempt.Evicted || earlier) {
 			return false
+		}
+		// Nor is it a reason that the fault's time starts anew, once an action has reached the node.
+		if attempt.Repair.Begun && attempt.Step != nil && attempt.Step.Created {
+			return len(j.Policy.Shown(s.Node)) == 0
 		}
 		return finding.Policy == "" || !plan.Shows(s.Node, finding.Fault) || !attempt.Admitted && finding.Policy != j.Policy.Name
 	}

@@ -51,6 +51,11 @@ func OutForRequest(node *corev1.Node) bool {
 	return node.Spec.Unschedulable && cordon.Unschedulable.HeldBy(node, notice.HolderPlanPrefix+v1alpha1.RequestsPlanName)
 }
 
+// DownUnderRequest holds also for the moment in which somebody has lifted the request's cordon, which is then set again.
+func DownUnderRequest(node *corev1.Node) bool {
+	return !Ready(node) && cordon.Unschedulable.HeldBy(node, notice.HolderPlanPrefix+v1alpha1.RequestsPlanName)
+}
+
 // Windows reports whether the node can run neither a step nor the agent.
 func Windows(node *corev1.Node) bool {
 	const windows = string(corev1.Windows)

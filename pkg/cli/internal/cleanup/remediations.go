@@ -17,10 +17,7 @@ import (
 
 // addRemediations finds the objects by which a repair has asked another program to act on a node.
 func (s *Survey) addRemediations(ctx context.Context, c *cluster.Cluster, upgrade *v1alpha1.NodeUpgrade) error {
-	if upgrade.Status.Repair == nil {
-		return nil
-	}
-	for _, made := range upgrade.Status.Repair.Remediations {
+	for _, made := range upgrade.Status.Repair.AllRemediations() {
 		anyKind, err := c.AnyKind()
 		if err != nil {
 			return err

@@ -19,6 +19,16 @@ import (
 
 func isHeld(upgrade *v1alpha1.NodeUpgrade) bool { return upgrade.Spec.Hold }
 
+// keepsHold reports whether a hold on the record would last.
+func keepsHold(upgrade *v1alpha1.NodeUpgrade) bool {
+	return Holdable(upgrade) && upgrade.DeletionTimestamp == nil
+}
+
+// stopsRepairs reports whether a hold on the record would count for a repair.
+func stopsRepairs(upgrade *v1alpha1.NodeUpgrade) bool {
+	return keepsHold(upgrade) || upgrade.Spec.PlanName == v1alpha1.RepairsPlanName
+}
+
 // SelectHolds is Select for hold. A node that only a RepairPolicy selects has no record until it is sick, so one is made up for it.
 func SelectHolds(ctx context.Context, c *cluster.Cluster, nodeNames []string, planName string) (s Selection, err error) {
 	if s.Rollouts, err = c.Rollouts(ctx); err != nil {
@@ -29,7 +39,7 @@ func SelectHolds(ctx context.Context, c *cluster.Cluster, nodeNames []string, pl
 		return s, err
 	}
 	for _, name := range nodeNames {
-		if planName != "" || len(policies.Policies) == 0 || slices.ContainsFunc(s.UpgradesOf(name), Holdable) {
+		if planName != "" || len(policies.Policies) == 0 || slices.ContainsFunc(s.UpgradesOf(name), stopsRepairs) {
 			continue
 		}
 		// Whatever is wrong with the name, choose says so.
@@ -54,6 +64,12 @@ func (s Selection) Hold(ctx context.Context, c client.Client, upgrade *v1alpha1.
 		for _, record := range records {
 			change.Message += holdInterrupts(record)
 		}
+		lasts := func(other *v1alpha1.NodeUpgrade) bool {
+			return other.Spec.NodeName == upgrade.Spec.NodeName && keepsHold(other)
+		}
+		if !slices.ContainsFunc(s.Records, lasts) {
+			change.Message += fmt.Sprintf(" But NodeUpgrade %s is being deleted, and the hold goes with it: hold the node again then.", upgrade.Name)
+		}
 	}
 	if !change.Changed {
 		return change, nil
@@ -73,6 +89,9 @@ func holdInterrupts(upgrade *v1alpha1.NodeUpgrade) string {
 	case !Holdable(upgrade) || status.Phase == v1alpha1.PhaseOutOfService:
 	case status.Phase == v1alpha1.PhaseDraining:
 		return " Its drain ends, and it returns to service."
+	case status.Phase == v1alpha1.PhaseApplying && fleet.Working(status) && status.Attempt.Repair != nil &&
+		status.Attempt.Repair.Action == v1alpha1.RepairReplace:
+		return " Its replacement is called off, unless its removal has begun."
 	case fleet.Working(status) && status.Claim != nil && status.Claim.Disrupted:
 		return fmt.Sprintf(" It is %s, which is too late to stop, so it finishes that first.", status.Phase)
 	}

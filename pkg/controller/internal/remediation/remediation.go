@@ -137,7 +137,7 @@ func TimeOut(ctx context.Context, writer client.Writer, r v1alpha1.Remediation, 
 
 // DeleteAll deletes those that the NodeUpgrade has on record, and owns.
 func DeleteAll(ctx context.Context, live client.Reader, writer client.Writer, owner *v1alpha1.NodeUpgrade) error {
-	for _, r := range owner.Status.Repair.Remediations {
+	for _, r := range owner.Status.Repair.AllRemediations() {
 		o, err := get(ctx, live, r, owner)
 		if o != nil {
 			err = client.IgnoreNotFound(writer.Delete(ctx, o, client.Preconditions{UID: new(o.GetUID())}))

@@ -111,6 +111,8 @@ func followDelegation(r *round) verdict {
 		return r.do(TimeOutRemediation{})
 	case timeIsUp:
 		return fail(fleet.Notef(v1alpha1.ReasonRemediating, "The node was not well within the timeout of %s.", name))
+	case !state.Exists:
+		return wait(fleet.Notef(v1alpha1.ReasonRemediating, "%s has been deleted. The node has until %s to be well.", name, until))
 	}
 	return wait(fleet.Notef(v1alpha1.ReasonRemediating, "%s has until %s to make the node well.", name, until))
 }
@@ -125,8 +127,10 @@ func followReplacement(r *round, timeIsUp bool, until string) verdict {
 		return fail(fleet.Notef(v1alpha1.ReasonReplacing, "Nothing replaced the node in time: check that a MachineHealthCheck selects it."))
 	case nodestate.Leaving(r.Node) || nodestate.Terminating(r.Node):
 	case held || r.outdated():
+		r.forgetAction()
 		r.status.Repair.EndedAt = fleet.Micro(r.Now)
-		return end(v1alpha1.PhaseCompleted, fleet.Notef(v1alpha1.ReasonNothingToDo, "The replacement was called off, by a hold or the policy."))
+		return end(v1alpha1.PhaseCompleted, fleet.Notef(v1alpha1.ReasonNothingToDo,
+			"The replacement was called off: the node is held, requested or well, or its policy has changed."))
 	case remediation.ReplacedOnDeletion(r.Node):
 		if objection := r.may(admit.BeforeDisruption); objection.Blocks() {
 			r.wakeAt(r.Now.Add(slowestPoll))
@@ -157,17 +161,4 @@ func withdrawReplacement(r *round) verdict {
 	}
 	r.need(LiveUpgrade | LiveNode)
 	return r.do(PatchConditions{remediation.WithRequest(r.Node, "", r.Now)})
-}
-
-// endRemediations keeps them while a person is needed: to delete one takes its fence away.
-func endRemediations(r *round) verdict {
-	record := r.status.Repair
-	if record == nil || len(record.Remediations) == 0 || fleet.Working(r.status) && r.status.Attempt.Result == "" {
-		return carryOn
-	}
-	if r.need(LiveUpgrade); r.Known&RemediationsDeleted == 0 {
-		return r.do(DeleteRemediations{})
-	}
-	record.Remediations = nil
-	return carryOn
 }

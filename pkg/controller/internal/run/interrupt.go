@@ -41,7 +41,7 @@ func interrupt(r *round) verdict {
 
 func upgradeDeleted(r *round) verdict {
 	switch {
-	case r.Upgrade.DeletionTimestamp == nil:
+	case !fleet.Deleted(r.Upgrade, r.Node):
 		return carryOn
 	case r.status.Attempt == nil:
 		return keepWaiting

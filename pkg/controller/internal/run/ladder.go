@@ -108,7 +108,7 @@ func (r *round) uncountAction() {
 	}
 	repair.Begun, repair.Actions = false, repair.Actions[:len(repair.Actions)-1]
 	if record.Tried--; repair.Action == v1alpha1.RepairRemediate {
-		record.Remediations = record.Remediations[:max(0, len(record.Remediations)-1)]
+		retireRemediations(record, max(0, len(record.Remediations)-1))
 	}
 }
 

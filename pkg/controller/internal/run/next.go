@@ -55,13 +55,14 @@ var parts = []part{
 	{interrupt, anyRecord},
 	{stopStrayPods, noRecord},
 	{withdrawReplacement, noRecord},
+	{endRemediations, (*round).repairs},
 	{returnToService, func(r *round) bool { return r.status.Claim != nil && !r.atWork() }},
 	{syncMarks, noRecord},
 	{protectMachineAgain, func(r *round) bool { return r.atWork() && r.status.Attempt.MachineReleased }},
 	{advance, (*round).atWork},
 	{releaseMachine, func(r *round) bool { return r.status.Machine != nil }},
-	{endRemediations, (*round).repairs},
 	{syncMetadata, noRecord},
+	{deleteLateRemediations, noRecord},
 	{endRefusal, func(r *round) bool { return r.atWork() && r.status.Attempt.RefusedSince != nil }},
 }
 
@@ -244,10 +245,7 @@ func (r *round) forget() {
 		Phase: v1alpha1.PhasePending, Conditions: was.Conditions, LastUpdatedAt: was.LastUpdatedAt, PhaseStartedAt: was.PhaseStartedAt,
 		ObservedPlanGeneration: was.ObservedPlanGeneration, Attempts: was.Attempts,
 	}
-	if was.Repair != nil && len(was.Repair.Remediations) > 0 {
-		// They name the Node, and would fence the next one of that name.
-		r.status.Repair = &v1alpha1.RepairRecord{Remediations: was.Repair.Remediations}
-	}
+	r.status.Repair = remediationsOnly(was.Repair)
 	r.say(heldWithoutNode)
 }
 

@@ -5,12 +5,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/node-herald/node-herald/pkg/api/notice"
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/pkg/internal/cordon"
 	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/job"
+	"github.com/node-herald/node-herald/pkg/internal/plan"
 )
 
 const keeps = "onFailure: {keepCordoned: true}, "
@@ -72,6 +74,18 @@ func TestARenamedPlanInheritsWhatWasCompletedWhileItQueued(t *testing.T) {
 	w.settle()
 	assert.Equal(t, v1alpha1.PhaseCompleted, w.Upgrade.Status.Phase)
 	assert.False(t, w.Node.Spec.Unschedulable)
+}
+
+func TestARenamedPlanInheritsThoughAnotherNameHasDoneTheSameSince(t *testing.T) {
+	w := newWorld(t, applies)
+	for i, name := range []string{"pruned", "standing"} {
+		other := fleet.NewUpgrade(&job.Owner{Name: name}, "n")
+		other.Status.CompletedRevision, other.Status.CompletedAt = w.Owner.Revision, fleet.Micro(epoch.AddDate(0, 0, i-2))
+		w.Siblings = append(w.Siblings, other)
+	}
+	w.Plans = []*plan.Plan{plan.Compile(&v1alpha1.UpgradePlan{ObjectMeta: metav1.ObjectMeta{Name: "standing"}})}
+	w.settle()
+	assert.Equal(t, v1alpha1.PhaseCompleted, w.Upgrade.Status.Phase)
 }
 
 func TestAStepIsKilledOnlyAfterItsTimeoutAndTheAgentsWord(t *testing.T) {

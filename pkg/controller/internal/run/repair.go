@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,7 +59,7 @@ func repairedNodeDeleted(r *round) verdict {
 	case attempt == nil && r.Successor != nil && r.Owner.Selects(r.Successor) && fleet.Back(r.status.Claim) &&
 		(r.status.Repair == nil || len(r.status.Repair.Remediations) == 0):
 		// The claim only waits for workloads, which may in turn be waiting for this sick Node of the same name.
-		r.status.NodeUID, r.status.Repair = r.Successor.UID, nil
+		r.status.NodeUID, r.status.Repair = r.Successor.UID, remediationsOnly(r.status.Repair)
 		return keepWaiting
 	case attempt == nil:
 		return r.goWithNode()
@@ -268,6 +269,11 @@ func beginNeedingPerson(r *round, _ v1alpha1.Phase) {
 
 // needingPerson drains a node that comes back up, or that somebody has uncordoned.
 func needingPerson(r *round) verdict {
+	const deleted = "Its NodeUpgrade has been deleted, so the node returns to service as soon as it is Ready. "
+	if r.Upgrade.DeletionTimestamp != nil && !strings.HasPrefix(r.status.Message, deleted) {
+		r.say(fleet.Notef(v1alpha1.ReasonNeedsPerson, "%s%s", deleted, r.status.Message))
+		r.status.Claim.ReleaseWaitsFor = r.status.Message
+	}
 	switch {
 	case !nodestate.Ready(r.Node):
 		r.setDrained(false)

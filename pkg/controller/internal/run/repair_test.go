@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
@@ -43,11 +45,17 @@ func init() {
 			w.others = []*corev1.Node{w.Node.DeepCopy()}
 			w.others[0].Name = "other"
 		},
-		"restart":    func(w *world) { w.watch = repair.Watch{} },
-		"requested":  func(w *world) { w.excused = true },
-		"unnamed":    func(w *world) { w.policies[0].Spec.Conditions = w.policies[0].Spec.Conditions[1:] },
-		"no-network": func(w *world) { w.set(corev1.NodeNetworkUnavailable, corev1.ConditionTrue, "") },
-		"labelled":   func(w *world) { w.Node.Labels["karpenter.sh/nodepool"] = "default" },
+		"erased":      func(w *world) { w.Upgrade.DeletionTimestamp = &metav1.Time{Time: w.Now} },
+		"delayed":     func(w *world) { w.Remediation.Exists, w.Upgrade.Status.Attempt.Step.Created = false, false },
+		"release":     func(w *world) { w.Upgrade.Spec.Hold = false },
+		"removed":     func(w *world) { w.Remediation.Exists = false },
+		"undeletable": func(w *world) { w.deleteRefusal = errors.New("forbidden") },
+		"late":        func(w *world) { w.Remediation.Exists = true },
+		"restart":     func(w *world) { w.watch = repair.Watch{} },
+		"requested":   func(w *world) { w.excused = true },
+		"unnamed":     func(w *world) { w.policies[0].Spec.Conditions = w.policies[0].Spec.Conditions[1:] },
+		"no-network":  func(w *world) { w.set(corev1.NodeNetworkUnavailable, corev1.ConditionTrue, "") },
+		"labelled":    func(w *world) { w.Node.Labels["karpenter.sh/nodepool"] = "default" },
 	})
 }
 
@@ -128,6 +136,20 @@ func TestTheLadder(t *testing.T) {
 		{byReplace, "sick minute grant second hour", "OutOfService NeedsPerson out"},
 		{byReplace, "labelled+sick minute grant second", "Applying Replacing out"},
 		{byReplace, "karpenter+sick minute grant second", "discarded"},
+		{"", "sick minute grant erased", "Pending ReturningToService"},
+		{"", "down minute grant erased", "OutOfService NeedsPerson out"},
+		{"", "down minute grant erased up", "Pending ReturningToService"},
+		{"", "down minute grant erased deleted", "Pending ReturningToService"},
+		{byRemediate, "down minute grant second hour erased retry minute grant second", "Applying Remediating out"},
+		{byReboot + byReplace, rebootAsked + " erased falls minute minute", "Completed NothingToDo out"},
+		{byReboot + byReplace, rebootAsked + " erased falls 20m", "Queued Due out"},
+		{byStep + byReplace, "sick minute grant second runs erased falls minute minute", "Completed NothingToDo out"},
+		{byReplace, "down minute grant second restart", "Applying Replacing out"},
+		{byReplace, "sick minute grant second storm", "Applying Replacing out"},
+		{byReplace, "down minute grant second up", "Completed NothingToDo"},
+		{byReplace + byRemediate, "sick minute grant second hold release minute grant second", "Applying Replacing out"},
+		{byRemediate + byReplace, "down minute grant second erased 20m second second", "Applying Replacing out"},
+		{byRemediate + byReplace, "down minute grant second erased hold 20m second second", "Queued Held out"},
 	} {
 		assert.Equal(t, s.want, sickWorld(t, s.spec).tell(s.words).standing(), "%s: %s", s.spec, s.words)
 	}
@@ -162,6 +184,40 @@ func TestAFenceDoesNotOutliveAHeldNode(t *testing.T) {
 	w := sickWorld(t, byRemediate).tell("down minute grant second unfenced second hold")
 	require.True(t, w.Remediation.Exists)
 	assert.False(t, w.tell("deleted").Remediation.Exists)
+}
+
+func TestAFenceThatIsCreatedAfterItsRepairIsRemoved(t *testing.T) {
+	for _, words := range []string{"up", "delayed+up", "delayed+up day", "hold deleted"} {
+		w := sickWorld(t, byRemediate).tell("down minute grant second " + words)
+		require.False(t, w.Remediation.Exists, words)
+		assert.False(t, w.tell("late").Remediation.Exists, words)
+	}
+}
+
+func TestANodeWhoseFenceCannotBeDeletedStaysOutAndSaysWhy(t *testing.T) {
+	w := sickWorld(t, byRemediate).tell("down minute grant second undeletable+up")
+	require.True(t, w.Node.Spec.Unschedulable)
+	assert.Contains(t, w.Upgrade.Status.Claim.ReleaseWaitsFor, "forbidden")
+	w.deleteRefusal = nil
+	assert.Equal(t, "Completed Succeeded", w.tell("second").standing())
+}
+
+func TestARepairSaysWhatOthersHaveDeleted(t *testing.T) {
+	assert.Contains(t, sickWorld(t, byRemediate).tell("down minute grant second removed").Upgrade.Status.Message, "has been deleted")
+	status := sickWorld(t, "").tell("down minute grant erased minute").Upgrade.Status
+	assert.Contains(t, status.Message, "as soon as it is Ready")
+	assert.Equal(t, status.Message, status.Claim.ReleaseWaitsFor)
+}
+
+func TestALateFenceIsLookedForEverLessOftenForAnHour(t *testing.T) {
+	w := sickWorld(t, byRemediate).tell("down minute grant second up")
+	ended, looks := w.Now, 0
+	for _, _, wake := Next(&w.Observed); !wake.IsZero(); _, _, wake = Next(&w.Observed) {
+		w.Now, looks = wake, looks+1
+		require.Less(t, looks, 40)
+		w.settle()
+	}
+	assert.GreaterOrEqual(t, w.Now.Sub(ended), time.Hour)
 }
 
 func TestAReplacedServerKeepsItsSlotUntilAnotherHasJoined(t *testing.T) {

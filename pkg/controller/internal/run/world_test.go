@@ -37,6 +37,8 @@ type world struct {
 	spec string
 	// refusal, if set, answers every patch of the Node.
 	refusal error
+	// deleteRefusal, if set, answers every deletion of remediations.
+	deleteRefusal error
 	// protected has every eviction refused.
 	protected bool
 	// policies, if not nil, own the record.
@@ -148,7 +150,9 @@ func (w *world) do(effect Effect) {
 	case TimeOutRemediation:
 		w.Remediation.TimedOut = true
 	case DeleteRemediations:
-		w.Remediation, w.Known = remediation.State{}, w.Known|RemediationsDeleted
+		if w.Refusal = w.deleteRefusal; w.Refusal == nil {
+			w.Remediation, w.Known = remediation.State{}, w.Known|RemediationsDeleted
+		}
 	default:
 		require.FailNow(w.t, "an effect that the world lacks", "%T", effect)
 	}

@@ -112,7 +112,7 @@ func (c connection) write(object client.Object, apply func(*store, client.Object
 	}
 	sent, by := altered(r, object, r.sabotage.write), p.underWay[len(p.underWay)-1]
 	switch {
-	case r.fault(frozenLeader), isNewPod(object) && r.fault(frozenCreator):
+	case r.fault(frozenLeader), (isNewPod(object) || kindOf(object) == remediations && object.GetUID() == "") && r.fault(frozenCreator):
 		// Its lease runs out, so this is the last that it sends.
 		p.dead = true
 		r.sendLate(pick(r, 20*time.Second, time.Minute, 5*time.Minute, 15*time.Minute), by, clone(sent), apply)

@@ -36,7 +36,7 @@ var (
 	lostRequest   = newFault("a lost request", 0.02)
 	lateWrite     = newFault("a write that times out and lands later", 0.03)
 	frozenLeader  = newFault("a leader that freezes as it sends a write", 0.01)
-	frozenCreator = newFault("a leader that freezes as it creates a pod", 0.15)
+	frozenCreator = newFault("a leader that freezes as it creates a pod or a remediation", 0.15)
 	refusedWrites = newFault("writes that are refused for a long time", 0.02)
 	interleaving  = newFault("a step between two requests", 0.15)
 	staleCache    = newFault("a stalled watch", 0.02)

@@ -131,6 +131,7 @@ func (o *oracle) checkMove(before, after *v1alpha1.NodeUpgrade) {
 	allowed := allowedMove
 	if isRepair(after) {
 		allowed = allowedRepairMove
+		o.noteCallOff(m, was, is)
 	}
 	o.require(allowed(was, is), knownMoves, "%s went from %s to %s", after.Name, was.Phase, is.Phase)
 	if is.Attempt != nil && is.Attempt.Admitted && (was.Attempt == nil || !was.Attempt.Admitted) {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 	"github.com/node-herald/node-herald/pkg/internal/fleet"
@@ -25,6 +26,7 @@ var (
 	personNeeded   = newRule("7, repair: a node that needs a person stays out until it is put back")
 	replacedSafely = newRule("7, repair: only a Node that something would replace is deleted")
 	sickFound      = newRule("7, repair: a node that stays sick gets in line")
+	noFenceLeft    = newRule("7, repair: a remediator's object goes once its repair has ended, however late it was created")
 )
 
 // ladderPlace is how far the actions that have really reached a Node have come.
@@ -148,7 +150,9 @@ func (o *oracle) checkAction(m *machine, u *v1alpha1.NodeUpgrade, action v1alpha
 	o.takeOut(m, u)
 	o.checkQuorum(m)
 	o.checkRepairWanted(m, u)
-	o.require(!o.knew(func(then objects) bool { return then[upgrades][u.Name].GetDeletionTimestamp() != nil }), reasonStands, "%s began for a NodeUpgrade that is deleted", what)
+	o.require(!o.knew(func(then objects) bool {
+		return then[upgrades][u.Name].GetDeletionTimestamp() != nil && ofNode(m.name, nodestate.Ready)(then)
+	}), reasonStands, "%s began for a NodeUpgrade that is deleted, on a node that is Ready", what)
 	// A sick node's pods can hang, so none is waited for beyond its grace period, or beyond the drain's timeout.
 	began := o.outageOf(m.name, u.Spec.PlanName).at
 	o.noteStuckVolumes(m.node())
@@ -210,6 +214,14 @@ func (o *oracle) notePutBack(before, after *v1alpha1.NodeUpgrade) {
 	}
 }
 
+// noteCallOff lets a replacement that was withdrawn before anybody had begun it come again.
+func (o *oracle) noteCallOff(m *machine, was, is *v1alpha1.NodeUpgradeStatus) {
+	if was.Attempt != nil && was.Attempt.Repair.Action == v1alpha1.RepairReplace && is.Attempt == nil && is.Repair != nil &&
+		is.Repair.Tried < was.Repair.Tried && !o.knewOfNode(m.name, leaving) && !o.knewOfNode(m.name, nodestate.Terminating) {
+		o.nodes[m.name].ladder.next = min(o.nodes[m.name].ladder.next, int(is.Repair.Tried))
+	}
+}
+
 // allowedRepairMove lets one action follow another, which counts as a new attempt. A Node that is lost in one needs a person.
 func allowedRepairMove(was, is *v1alpha1.NodeUpgradeStatus) bool {
 	acts := []v1alpha1.Phase{v1alpha1.PhaseApplying, v1alpha1.PhaseRebooting, v1alpha1.PhaseOutOfService}
@@ -221,6 +233,7 @@ func allowedRepairMove(was, is *v1alpha1.NodeUpgradeStatus) bool {
 }
 
 func (o *oracle) checkRepairsAtRest() {
+	o.checkRemediationsGone()
 	stored := o.run.store.objects
 	for _, m := range o.run.machines {
 		u := stored.upgrade(v1alpha1.RepairsPlanName, m.name)
@@ -244,9 +257,13 @@ func (o *oracle) mayBeInStorm(m *machine) bool {
 	})
 }
 
-// checkRemediationsGone leaves out an object that landed after its request was given up, of which no record knows.
+// checkRemediationsGone leaves a late object whose record is gone to the garbage collector.
 func (o *oracle) checkRemediationsGone() {
-	for _, object := range o.run.store.objects[remediations] {
-		o.require(o.run.landedLate[object.GetUID()], finishes, "the remediation %s of %s is left", object.GetName(), metav1.GetControllerOf(object).Name)
+	for _, object := range all[client.Object](o.run.store.objects, remediations) {
+		owner := metav1.GetControllerOf(object)
+		record, _ := o.run.store.objects[upgrades][owner.Name].(*v1alpha1.NodeUpgrade)
+		owned := record != nil && record.UID == owner.UID
+		o.require(owned && fleet.Working(&record.Status) || !owned && o.run.landedLate[object.GetUID()], noFenceLeft,
+			"the remediation %s of %s is left", object.GetName(), owner.Name)
 	}
 }

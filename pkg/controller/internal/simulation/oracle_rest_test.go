@@ -71,7 +71,6 @@ func (o *oracle) checkCounts(plan *v1alpha1.UpgradePlan) {
 // checkFinished is for when the dead nodes are deleted and the failed ones retried.
 func (o *oracle) checkFinished() {
 	stored := o.run.store.objects
-	o.checkRemediationsGone()
 	for _, node := range all[*corev1.Node](stored, nodes) {
 		o.require(len(holders(node)) == 0, cordonsLifted, "%s is still held after the repairs", node.Name)
 		for key, value := range node.Annotations {

@@ -223,6 +223,9 @@ func (p *process) receive(c change) {
 		p.wake(upgradePrefix+object.Name, now)
 		p.wake(planPrefix+object.Spec.PlanName, now)
 		p.wakeRequests(object.Spec.NodeName)
+		if was, _ := known.(*v1alpha1.NodeUpgrade); was != nil && !was.Status.CompletedAt.Equal(object.Status.CompletedAt) {
+			p.wakeUpgrades(func(u *v1alpha1.NodeUpgrade) bool { return u.Spec.NodeName == object.Spec.NodeName })
+		}
 		if len(p.released(object.Spec.NodeName)) > 0 {
 			p.wake(replacePrefix+object.Spec.NodeName, now)
 		}

@@ -334,6 +334,12 @@ var sabotages = []sabotage{
 		node: func(_ *run, node *corev1.Node) {
 			node.Labels[nodePoolLabel], node.Finalizers = "default", []string{karpenterFinalizer}
 		}},
+	{name: "past remediations are forgotten", breaks: noFenceLeft, faults: []*fault{withRepairs, frozenCreator, hungMachine},
+		upgrade: func(_ *run, u *v1alpha1.NodeUpgrade) {
+			if u.Status.Repair != nil {
+				u.Status.Repair.PastRemediations = nil
+			}
+		}},
 	{name: "a detector is not heard", breaks: sickFound, faults: []*fault{withRepairs}, node: func(_ *run, node *corev1.Node) { removeCondition(node, deadlock) }},
 	{name: "a node skips the queue", breaks: knownMoves,
 		write: func(_ *run, object client.Object) {

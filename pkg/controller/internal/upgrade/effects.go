@@ -73,7 +73,7 @@ func (p *pass) do(ctx context.Context, effect run.Effect) (err error) {
 		}
 	case run.CreateRemediation:
 		o.CreateError = remediation.Create(ctx, p.Live, p.Client, effect.Template, o.CurrentRemediation(), o.Upgrade)
-		p.learn(run.Created, run.Remediation)
+		p.learn(run.Created, run.Remediation|run.RemediationsDeleted)
 	case run.TimeOutRemediation:
 		err = remediation.TimeOut(ctx, p.Client, o.CurrentRemediation(), o.Now)
 		p.learn(0, run.Remediation)

@@ -120,7 +120,7 @@ func (v *View) Requests() []*v1alpha1.MaintenanceRequest { return v.cache.Reques
 
 // SawNode takes the API server's reply.
 func (v *View) SawNode(name string, node *corev1.Node) {
-	node = v.cache.Conditions.Stripped(node)
+	node = v.cache.Conditions.Stripped(node, v.cache.Nodes.Get(name))
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	v.nodes.saw(name, node)
