@@ -19,6 +19,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
@@ -53,9 +54,11 @@ type wiring struct {
 	metrics *prometheus.Registry
 	// fence goes under every client that writes. It is nil with no election.
 	fence *fence.Fence
-	// view is the leader's. nodes and upgrades are the cache's, with their indexes.
-	view            *view.View
-	nodes, upgrades toolscache.Indexer
+	// core is for the requests that the manager's clients cannot make.
+	core *coreclient.CoreV1Client
+	// view is the leader's. nodes, upgrades and pods are the cache's, with their indexes.
+	view                  *view.View
+	nodes, upgrades, pods toolscache.Indexer
 	// conditions are those that the cache keeps of a Node, and nodeWatch has it list the Nodes again.
 	conditions                 nodecache.Conditions
 	nodeWatch                  relist.Breaker
@@ -150,13 +153,7 @@ func (w *wiring) managerOptions() (manager.Options, error) {
 		Cache: cache.Options{
 			DefaultTransform:            cache.TransformStripManagedFields(),
 			ReaderFailOnMissingInformer: true,
-			NewInformer: func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration,
-				indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-				if _, isNode := kind.(*corev1.Node); isNode {
-					return w.newInformer(w.nodeWatch.Wrap(source), kind, resync, indexers)
-				}
-				return w.newInformer(relist.AfterBreaks(source), kind, resync, indexers)
-			},
+			NewInformer:                 w.addInformer,
 			ByObject: map[client.Object]cache.ByObject{
 				&corev1.Node{}:          {Transform: w.transform},
 				&v1alpha1.NodeUpgrade{}: {Transform: w.transform},

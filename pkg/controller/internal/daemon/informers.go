@@ -11,12 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
+	"github.com/node-herald/node-herald/pkg/controller/internal/relist"
 	"github.com/node-herald/node-herald/pkg/controller/internal/view"
 	"github.com/node-herald/node-herald/pkg/internal/fleet"
 	"github.com/node-herald/node-herald/pkg/internal/step"
@@ -28,6 +28,7 @@ const (
 
 	indexNodeName = "nodeName"
 	indexBusy     = "busy"
+	indexUpgrade  = "upgrade"
 )
 
 // startInformers fills the cache before the election, so that a new leader starts at once, and with all of it.
@@ -50,8 +51,13 @@ func (w *wiring) startInformers(ctx context.Context) (view.Cache, error) {
 	if failure = cmp.Or(failure, err); failure != nil {
 		return view.Cache{}, failure
 	}
-	_, err = w.manager.GetCache().GetInformer(ctx, &corev1.Pod{})
-	failure = cmp.Or(failure, err)
+	pods, err := w.manager.GetCache().GetInformer(ctx, &corev1.Pod{})
+	if err != nil {
+		return view.Cache{}, err
+	}
+	failure = pods.AddIndexers(toolscache.Indexers{
+		indexUpgrade: index(func(pod *corev1.Pod) []string { return []string{pod.Labels[v1alpha1.LabelNodeUpgrade]} }),
+	})
 	w.upgrades = start(&v1alpha1.NodeUpgrade{}, toolscache.Indexers{
 		indexNodeName: index(func(upgrade *v1alpha1.NodeUpgrade) []string { return []string{upgrade.Spec.NodeName} }),
 		indexBusy: index(func(upgrade *v1alpha1.NodeUpgrade) []string {
@@ -69,22 +75,13 @@ func (w *wiring) startInformers(ctx context.Context) (view.Cache, error) {
 		Busy: func() []*v1alpha1.NodeUpgrade {
 			return indexed[*v1alpha1.NodeUpgrade](w.upgrades, indexBusy, indexBusy)
 		},
-		StepPods: func(upgradeName string) []*corev1.Pod { return w.stepPods(ctx, upgradeName) },
-		Plans:    storeOf[*v1alpha1.UpgradePlan](plans).List, Freezes: storeOf[*v1alpha1.ChangeFreeze](freezes).List,
+		StepPods: func(upgradeName string) []*corev1.Pod {
+			return indexed[*corev1.Pod](w.pods, indexUpgrade, step.Selector(upgradeName)[v1alpha1.LabelNodeUpgrade])
+		},
+		Plans: storeOf[*v1alpha1.UpgradePlan](plans).List, Freezes: storeOf[*v1alpha1.ChangeFreeze](freezes).List,
 		Requests: storeOf[*v1alpha1.MaintenanceRequest](requests).List, MaxRequests: &w.MaxRequests,
 		Policies: storeOf[*v1alpha1.RepairPolicy](policies).List, Conditions: &w.conditions,
 	}, failure
-}
-
-// stepPods fails only when the controller is stopping. Whatever depends on there being none asks the API server.
-func (w *wiring) stepPods(ctx context.Context, upgradeName string) []*corev1.Pod {
-	var pods corev1.PodList
-	ours := client.MatchingLabelsSelector{Selector: labels.SelectorFromValidatedSet(step.Selector(upgradeName))}
-	err := w.manager.GetCache().List(ctx, &pods, client.InNamespace(w.Namespace), ours, client.UnsafeDisableDeepCopy)
-	if err != nil && ctx.Err() == nil {
-		w.Logger.Error(err, "The cache cannot be listed")
-	}
-	return fleet.Pointers(pods.Items)
 }
 
 func index[Object client.Object](keys func(Object) []string) toolscache.IndexFunc {
@@ -122,6 +119,25 @@ func preferCached[Object interface {
 		return cached
 	}
 	return fresh
+}
+
+// addInformer is how the manager makes each. It notes the pods' store, which the manager hides for a kind that is cached by namespace.
+func (w *wiring) addInformer(
+	source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers,
+) toolscache.SharedIndexInformer {
+	switch kind.(type) {
+	case *corev1.Node:
+		source = w.nodeWatch.Wrap(source)
+	case *v1alpha1.NodeUpgrade:
+		source = relist.AfterBreaks(withUpgradeWatch(source, w.core.RESTClient()))
+	default:
+		source = relist.AfterBreaks(source)
+	}
+	informer := w.newInformer(source, kind, resync, indexers)
+	if _, isPod := kind.(*corev1.Pod); isPod {
+		w.pods = informer.GetIndexer()
+	}
+	return informer
 }
 
 // newInformer lists in pages, and strips each. Where the API server cannot stream a list,

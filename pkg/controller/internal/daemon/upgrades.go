@@ -35,12 +35,11 @@ const (
 )
 
 // addUpgrades sets up the reconcilers that carry plans and requests out.
-func (w *wiring) addUpgrades(ctx context.Context) error {
-	cache, err := w.startInformers(ctx)
-	if err != nil {
+func (w *wiring) addUpgrades(ctx context.Context) (err error) {
+	if w.core, err = coreclient.NewForConfigAndClient(w.manager.GetConfig(), w.manager.GetHTTPClient()); err != nil {
 		return err
 	}
-	core, err := coreclient.NewForConfigAndClient(w.manager.GetConfig(), w.manager.GetHTTPClient())
+	cache, err := w.startInformers(ctx)
 	if err != nil {
 		return err
 	}
@@ -73,14 +72,14 @@ func (w *wiring) addUpgrades(ctx context.Context) error {
 		w.watchForRepairs(reporter),
 		w.watchForAdmission(&admission.Reconciler{
 			View: w.view, Clock: w.Clock, Gates: gates,
-			ServerVersion: func(ctx context.Context) (string, error) { return serverVersion(ctx, core.RESTClient()) },
+			ServerVersion: func(ctx context.Context) (string, error) { return serverVersion(ctx, w.core.RESTClient()) },
 		}),
 		w.watchForUpgrades(&upgrade.Reconciler{
 			View: w.view, Client: cached, Live: live, Clock: w.Clock, Gates: gates, Machines: machines, OwnPod: w.PodName,
-			Drain: drain.NewAPI(core.RESTClient()), Pods: step.Builder{Namespace: w.Namespace, Image: image},
+			Drain: drain.NewAPI(w.core.RESTClient()), Pods: step.Builder{Namespace: w.Namespace, Image: image},
 			Logs: func(ctx context.Context, pod *corev1.Pod) (string, error) {
 				options := &corev1.PodLogOptions{TailLines: new(int64(step.LogLines)), LimitBytes: new(int64(maxLogBytes))}
-				log, err := core.Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
+				log, err := w.core.Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
 				return string(log), err
 			},
 		}),
