@@ -23,7 +23,8 @@ func (d *daemon) stopOnDeletedMount(stop context.Context, paths []string) contex
 		if limit := d.options.MaxPollInterval; limit > 0 {
 			interval = min(interval, limit)
 		}
-		for wake.Sleep(ctx, interval) {
+		// This keeps step with the sources, since waking up costs more than a look.
+		for started := time.Now(); wake.Sleep(ctx, interval-time.Since(started)%interval); {
 			if i := slices.IndexFunc(paths, root.IsDeletedMount); i >= 0 && !d.servesATermination() {
 				d.log.Error(errors.New("a mounted folder was deleted on the host"), ending, "folder", paths[i])
 				return

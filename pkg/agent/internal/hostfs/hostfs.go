@@ -73,6 +73,10 @@ func within[T any](r Root, operation, path string, use func(*os.Root, string) (T
 	if err != nil {
 		return result, err
 	}
+	// Most of what is looked for is not there, and a walk from the root takes six calls to say so.
+	if _, err := os.Lstat(filepath.Join(r.dir, resolved)); errors.Is(err, fs.ErrNotExist) {
+		return result, err
+	}
 	root, err := os.OpenRoot(r.dir)
 	if err != nil {
 		return result, err
