@@ -82,6 +82,9 @@ func run(ctx context.Context, o *options.Options, logger logr.Logger, clock cloc
 	if err := w.connect(cluster); err != nil {
 		return fmt.Errorf("cannot use the API server at %s: %w", cluster.Host, err)
 	}
+	if w.core, err = coreclient.NewForConfigAndClient(w.manager.GetConfig(), w.manager.GetHTTPClient()); err != nil {
+		return err
+	}
 	for _, setUp := range []func(context.Context) error{
 		w.addUpgrades,
 		w.addReplacements,

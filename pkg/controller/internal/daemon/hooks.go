@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -22,14 +21,10 @@ func (w *wiring) addLifecycleHooks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	core, err := coreclient.NewForConfigAndClient(w.manager.GetConfig(), w.manager.GetHTTPClient())
-	if err != nil {
-		return err
-	}
 	reconciler := &hooks.Reconciler{
 		Names: w.LifecycleHooks, Limit: w.LifecycleHookLimit, Namespace: w.Namespace, Clock: w.Clock,
 		Client: w.manager.GetClient(), Nodes: storeOf[*corev1.Node](nodes.GetStore()).List,
-		Pods: drain.NewAPI(core.RESTClient()), Report: hooks.NewReporter(nil, nil),
+		Pods: drain.NewAPI(w.core.RESTClient()), Report: hooks.NewReporter(nil, nil),
 	}
 	if len(w.LifecycleHooks) > 0 {
 		if reconciler.AWS, err = autoscaling.New(ctx, w.fence.Transport); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/node-herald/node-herald/pkg/controller/internal/notify"
 	"github.com/node-herald/node-herald/pkg/controller/internal/taint"
@@ -22,12 +21,8 @@ func (w *wiring) addTaints(context.Context) error {
 }
 
 func (w *wiring) addNotifications(context.Context) error {
-	core, err := coreclient.NewForConfigAndClient(w.manager.GetConfig(), w.manager.GetHTTPClient())
-	if err != nil {
-		return err
-	}
 	return w.manager.Add(notify.New(notify.Options{
-		Cache: w.manager.GetCache(), Core: core, Namespace: w.Namespace, Clock: w.Clock, Logger: w.manager.GetLogger().WithName("notifications"),
-		MayWrite: w.fence.Check,
+		Cache: w.manager.GetCache(), Core: w.core, Namespace: w.Namespace, Clock: w.Clock,
+		Logger: w.manager.GetLogger().WithName("notifications"), MayWrite: w.fence.Check,
 	}, w.metrics))
 }

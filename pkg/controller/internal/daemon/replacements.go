@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,16 +25,12 @@ const replaceWorkers = 32
 
 // addReplacements watches the pods that we have released, in all namespaces, and no others.
 func (w *wiring) addReplacements(context.Context) error {
-	core, err := coreclient.NewForConfigAndClient(w.manager.GetConfig(), w.manager.GetHTTPClient())
-	if err != nil {
-		return err
-	}
-	pods := toolscache.NewFilteredListWatchFromClient(core.RESTClient(), "pods", metav1.NamespaceAll,
+	pods := toolscache.NewFilteredListWatchFromClient(w.core.RESTClient(), "pods", metav1.NamespaceAll,
 		func(options *metav1.ListOptions) { options.LabelSelector = v1alpha1.LabelReleased })
 	informer := w.newInformer(relist.AfterBreaks(pods), &corev1.Pod{}, 0, toolscache.Indexers{
 		indexNodeName: index(func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} }),
 	})
-	err = w.manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
+	err := w.manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		informer.RunWithContext(ctx)
 		return nil
 	}))
@@ -67,6 +62,6 @@ func (w *wiring) addReplacements(context.Context) error {
 		Watches(&v1alpha1.NodeUpgrade{}, concerned).
 		Complete(&replace.Reconciler{
 			View: w.view, Client: w.manager.GetClient(), Live: w.manager.GetAPIReader(), Clock: w.Clock,
-			Drain: drain.NewAPI(core.RESTClient()), Released: released,
+			Drain: drain.NewAPI(w.core.RESTClient()), Released: released,
 		})
 }

@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/version"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,10 +34,7 @@ const (
 )
 
 // addUpgrades sets up the reconcilers that carry plans and requests out.
-func (w *wiring) addUpgrades(ctx context.Context) (err error) {
-	if w.core, err = coreclient.NewForConfigAndClient(w.manager.GetConfig(), w.manager.GetHTTPClient()); err != nil {
-		return err
-	}
+func (w *wiring) addUpgrades(ctx context.Context) error {
 	cache, err := w.startInformers(ctx)
 	if err != nil {
 		return err

@@ -87,7 +87,7 @@ type Reconciler struct {
 // Reconcile may go by the cache, because the API server refuses a patch that was made from a stale Node.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	node := &corev1.Node{}
-	if err := r.Client.Get(ctx, request.NamespacedName, node); err != nil {
+	if err := r.Client.Get(ctx, request.NamespacedName, node, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if r.Policy.OutOfService && strings.HasPrefix(node.Spec.ProviderID, "gce://") {
@@ -102,7 +102,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if patch == nil {
 		return reconcile.Result{}, err
 	}
-	switch err := r.Client.Patch(ctx, node, client.RawPatch(types.MergePatchType, patch)); {
+	// The reply must not be decoded into the cache's own maps.
+	switch err := r.Client.Patch(ctx, wanted.DeepCopy(), client.RawPatch(types.MergePatchType, patch)); {
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: conflictDelay}, nil
 	case err != nil:

@@ -69,6 +69,18 @@ func TestAWriteLeavesTheHistoryThatTheCacheLacks(t *testing.T) {
 	assert.Len(t, c.Stored("p.a").Status.History, 2)
 }
 
+func TestAWriteReplacesOrRemovesAList(t *testing.T) {
+	c := queued(t)
+	for _, history := range [][]v1alpha1.Run{{{Reason: "First"}, {Reason: "Second"}}, {{Reason: "Second"}}, nil} {
+		before := c.Stored("p.a")
+		status := before.Status.DeepCopy()
+		status.History = history
+		_, err := c.View.WriteStatus(t.Context(), before, status)
+		require.NoError(t, err)
+		assert.Equal(t, history, c.Stored("p.a").Status.History)
+	}
+}
+
 func TestANodeThatWasFoundGoneStaysGone(t *testing.T) {
 	c := queued(t)
 	require.NoError(t, c.Delete(t.Context(), c.View.Node("a")))

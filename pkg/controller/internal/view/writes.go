@@ -42,9 +42,9 @@ func (v *View) WriteStatus(
 	ctx context.Context, before *v1alpha1.NodeUpgrade, status *v1alpha1.NodeUpgradeStatus,
 ) (*v1alpha1.NodeUpgrade, error) {
 	was, is := &v1alpha1.NodeUpgrade{Status: before.Status}, &v1alpha1.NodeUpgrade{Status: *status}
-	if is.ResourceVersion = before.ResourceVersion; reflect.DeepEqual(was.Status.History, is.Status.History) {
-		was.Status.History, is.Status.History = nil, nil
-	}
+	is.ResourceVersion = before.ResourceVersion
+	trimLists(&was.Status.History, &is.Status.History)
+	trimLists(&was.Status.Conditions, &is.Status.Conditions)
 	if maps.Equal(was.Status.NodeLabels, is.Status.NodeLabels) {
 		was.Status.NodeLabels, is.Status.NodeLabels = nil, nil
 	}
@@ -62,4 +62,13 @@ func (v *View) WriteStatus(
 	v.sawUpgrade(updated.Name, updated)
 	v.report.Transition(ctx, before, updated)
 	return updated, nil
+}
+
+// trimLists leaves no more of two lists than it takes to get the same merge patch, which replaces a list whole.
+func trimLists[Item any](was, is *[]Item) {
+	if reflect.DeepEqual(*was, *is) {
+		*was, *is = nil, nil
+	} else if len(*is) > 0 {
+		*was = nil
+	}
 }
