@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/node-herald/node-herald/pkg/controller/internal/notify"
 	"github.com/node-herald/node-herald/pkg/controller/internal/taint"
@@ -14,10 +15,15 @@ const taintWorkers = 16
 
 // addTaints runs even with every taint switched off, to remove those of an earlier run.
 func (w *wiring) addTaints(context.Context) error {
-	return w.newController("taint", taintWorkers).For(&corev1.Node{}, nodeChanged).Complete(&taint.Reconciler{
-		Client: w.manager.GetClient(),
-		Policy: taint.Policy{Notices: w.NoticeTaints, OutOfService: w.OutOfServiceTaint},
+	policy := taint.Policy{Notices: w.NoticeTaints, OutOfService: w.OutOfServiceTaint}
+	concerned := w.enqueue(atOnce, func(_ context.Context, node client.Object) []string {
+		if !policy.Concerns(node.(*corev1.Node)) {
+			return nil
+		}
+		return []string{node.GetName()}
 	})
+	return w.newController("taint", taintWorkers).Watches(&corev1.Node{}, concerned, nodeChanged).
+		Complete(&taint.Reconciler{Client: w.manager.GetClient(), Policy: policy})
 }
 
 func (w *wiring) addNotifications(context.Context) error {

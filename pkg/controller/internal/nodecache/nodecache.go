@@ -65,17 +65,18 @@ func (c *Conditions) Stripped(node, cached *corev1.Node) *corev1.Node {
 		case usual(kind):
 			condition.LastHeartbeatTime, condition.Reason, condition.Message = metav1.Time{}, shared(condition.Reason), shared(condition.Message)
 		case named.keeps(kind), kind == corev1.NodeNetworkUnavailable && condition.Status == corev1.ConditionTrue:
-			condition = corev1.NodeCondition{Type: corev1.NodeConditionType(shared(string(kind))), Status: condition.Status}
+			condition = corev1.NodeCondition{Type: kind, Status: condition.Status}
 		default:
 			continue
 		}
+		condition.Type, condition.Status = shared(condition.Type), shared(condition.Status)
 		stripped.Status.Conditions = append(stripped.Status.Conditions, condition)
 	}
 	return stripped
 }
 
 // shared keeps one copy of text that most Nodes repeat.
-func shared(text string) string { return unique.Make(text).Value() }
+func shared[Text ~string](text Text) Text { return Text(unique.Make(string(text)).Value()) }
 
 func labelsOf(node, cached *corev1.Node) map[string]string {
 	if cached != nil && maps.Equal(node.Labels, cached.Labels) {

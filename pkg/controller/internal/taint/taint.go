@@ -51,6 +51,23 @@ func (p Policy) Apply(node *corev1.Node) {
 	}
 }
 
+// Concerns reports whether a Reconciler has anything to do or to say about the Node.
+func (p Policy) Concerns(node *corev1.Node) bool {
+	_, patch, err := p.patch(node)
+	return patch != nil || err != nil || p.hasNoEffectOn(node)
+}
+
+func (p Policy) patch(node *corev1.Node) (wanted *corev1.Node, patch []byte, err error) {
+	wanted = node.DeepCopy()
+	p.Apply(wanted)
+	patch, err = cordon.Patch(node, wanted)
+	return wanted, patch, err
+}
+
+func (p Policy) hasNoEffectOn(node *corev1.Node) bool {
+	return p.OutOfService && strings.HasPrefix(node.Spec.ProviderID, "gce://")
+}
+
 // wentOffAsAnnounced needs a silent kubelet too. The cloud controller lifts its taint only
 // once the node is Ready again, and ours could keep out the very pods that make it so.
 func wentOffAsAnnounced(node *corev1.Node) bool {
@@ -87,23 +104,20 @@ type Reconciler struct {
 // Reconcile may go by the cache, because the API server refuses a patch that was made from a stale Node.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	node := &corev1.Node{}
-	if err := r.Client.Get(ctx, request.NamespacedName, node, client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.Client.Get(ctx, request.NamespacedName, node); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if r.Policy.OutOfService && strings.HasPrefix(node.Spec.ProviderID, "gce://") {
+	if r.Policy.hasNoEffectOn(node) {
 		r.warnOfGCP.Do(func() {
 			log.FromContext(ctx).Info(
 				"--out-of-service-taint does nothing on GCP, whose cloud controller never says that a machine is off; use the agent's --drain")
 		})
 	}
-	wanted := node.DeepCopy()
-	r.Policy.Apply(wanted)
-	patch, err := cordon.Patch(node, wanted)
+	wanted, patch, err := r.Policy.patch(node)
 	if patch == nil {
 		return reconcile.Result{}, err
 	}
-	// The reply must not be decoded into the cache's own maps.
-	switch err := r.Client.Patch(ctx, wanted.DeepCopy(), client.RawPatch(types.MergePatchType, patch)); {
+	switch err := r.Client.Patch(ctx, node, client.RawPatch(types.MergePatchType, patch)); {
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: conflictDelay}, nil
 	case err != nil:

@@ -1,10 +1,10 @@
 package taint
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/node-herald/node-herald/pkg/api/notice"
@@ -57,15 +57,12 @@ func TestApply(t *testing.T) {
 			for kind, status := range c.conditions {
 				node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: kind, Status: status})
 			}
+			assert.Equal(t, !slices.Equal(c.before, c.after) || c.holders != c.wantHolders || c.conditions["Terminating"] == "True", c.policy.Concerns(node))
 			c.policy.Apply(node)
 			assert.ElementsMatch(t, c.after, node.Spec.Taints)
 			assert.Equal(t, c.wantHolders, node.Annotations[notice.AnnotationOutOfServiceHolders])
 
-			again := node.DeepCopy()
-			c.policy.Apply(again)
-			patch, err := cordon.Patch(node, again)
-			require.NoError(t, err)
-			assert.Empty(t, string(patch), "a second pass writes")
+			assert.False(t, c.policy.Concerns(node), "a second pass writes")
 
 			cordon.LiftAll(node)
 			assert.NotContains(t, node.Spec.Taints, ours, "after a clean-up")

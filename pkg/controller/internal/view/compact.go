@@ -25,6 +25,14 @@ func Compact(whole *v1alpha1.NodeUpgrade) *v1alpha1.NodeUpgrade {
 	share(&status.NodeUID)
 	for i := range status.Conditions {
 		share(&status.Conditions[i].Type, &status.Conditions[i].Reason, &status.Conditions[i].Message)
+		share(&status.Conditions[i].Status)
+	}
+	for i := range status.History {
+		run := &status.History[i]
+		share(&run.Before.Version, &run.Before.Kernel, &run.After.Version, &run.After.Kernel)
+		share(&run.Trigger)
+		share(&run.Result)
+		share(&run.Reason)
 	}
 	shareLabels(&upgrade)
 	return &upgrade
