@@ -154,6 +154,17 @@ func TestANodeThatGoesOnRequestIsASuccess(t *testing.T) {
 	p.await(next, api.PhaseApplying, api.ReasonReplacing)
 }
 
+func TestAHoldCallsAReplacementOff(t *testing.T) {
+	p := sharedPool(t)
+	k := p.node("a", withoutAgent)
+	p.policy(onDeadlock, noLimit, "actions: [{type: Replace, timeout: 1h}]")
+	p.sicken(k)
+	p.WaitForCondition(t, k.Name, api.ConditionReplacementRequested, corev1.ConditionTrue)
+	assert.Contains(t, p.herald("hold", k.Name), "Its replacement is called off")
+	p.await(k, api.PhaseQueued, api.ReasonHeld)
+	p.WaitForCondition(t, k.Name, api.ConditionReplacementRequested, harness.Absent)
+}
+
 func TestOnlyANodeThatKarpenterWouldReplaceIsDeleted(t *testing.T) {
 	p := sharedPool(t)
 	inNodePool := labelled("karpenter.sh/nodepool", "default")
