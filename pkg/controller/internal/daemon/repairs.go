@@ -62,8 +62,8 @@ func (w *wiring) followPolicies(ctx context.Context) (toolscache.Store, error) {
 
 func (w *wiring) watchForRepairs(reporter *report.Reporter) error {
 	key := []string{"repairs"}
-	// A fault has to hold for minutes, and whatever cannot be undone follows a survey of its own.
-	ifPolicies := w.enqueue(w.summaryPace, func(context.Context, client.Object) []string {
+	// Admission goes by the last survey, and a recovery between two surveys does not restart a fault's time.
+	ifPolicies := w.enqueue(w.admissionPace, func(context.Context, client.Object) []string {
 		if len(w.view.Policies()) == 0 {
 			return nil
 		}
