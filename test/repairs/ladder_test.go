@@ -6,7 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -112,6 +115,28 @@ func TestAFaultThatClearsBeforeTheFirstEvictionCostsNothingMore(t *testing.T) {
 	p.cure(k)
 	assert.Zero(t, p.await(k, api.PhaseCompleted, api.ReasonNothingToDo).Repair.Tried)
 	p.WaitForNode(t, k.Name, "no cordon", func(node *corev1.Node) bool { return !node.Spec.Unschedulable && protections(node) == nil })
+	assert.Nil(t, p.CurrentPod(t, pod).DeletionTimestamp)
+	assert.Empty(t, k.Steps())
+}
+
+// With no delay, the cordon and the first eviction are one pass.
+func TestAFaultThatClearsWhileThePodsAreListedCostsNothingMore(t *testing.T) {
+	p := ownPool(t)
+	k := p.node("a", withoutAgent)
+	pod := p.RunPod(t, k.Name, k.Name)
+	var cured atomic.Bool
+	kubeconfig := p.Proxy(t, p.ServiceAccountKubeconfig(t, api.DefaultNamespace, api.ControllerName),
+		func(request *http.Request, send harness.Send) (*http.Response, error) {
+			listsPods := strings.Contains(request.URL.Query().Get("fieldSelector"), "spec.nodeName="+k.Name)
+			if listsPods && p.cordoned(k) && cured.CompareAndSwap(false, true) {
+				p.cure(k)
+			}
+			return send(request)
+		})
+	p.StartController(t, harness.ControllerConfig{Args: []string{"--kubeconfig=" + kubeconfig}})
+	p.policy(onDeadlock, byStep)
+	p.sicken(k)
+	assert.Equal(t, api.ReasonNothingToDo, p.awaitRun(k, 1).Reason)
 	assert.Nil(t, p.CurrentPod(t, pod).DeletionTimestamp)
 	assert.Empty(t, k.Steps())
 }

@@ -35,6 +35,10 @@ func (p *pass) read(ctx context.Context, fact run.Facts) (err error) {
 	if attempt := o.Upgrade.Status.Attempt; attempt == nil || attempt.Step != nil {
 		olderThanPods = run.LiveNode | run.Log
 	}
+	// A repair's first eviction rests on a fault, which may have cleared since the cordon.
+	if o.Upgrade.Spec.PlanName == v1alpha1.RepairsPlanName {
+		olderThanPods |= run.LiveNode | run.LiveOwner
+	}
 	switch fact {
 	case run.NodePods:
 		o.ListedAt = o.Now
