@@ -2,7 +2,9 @@ package notices_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/node-herald/node-herald/internal/test/cloudsim"
 	"github.com/node-herald/node-herald/internal/test/harness"
 	"github.com/node-herald/node-herald/pkg/api/notice"
+	"github.com/node-herald/node-herald/pkg/api/v1alpha1"
 )
 
 const (
@@ -80,16 +83,55 @@ func TestAKubeletsRoutineUpdateCostsNothing(t *testing.T) {
 		passes     = `controller_runtime_reconcile_total{controller="taint",result="success"}`
 		heartbeats = 20
 	)
-	controller.WaitForMetric(t, passes, 2)
+	setCondition(t, "last", notice.ConditionTerminating, corev1.ConditionTrue)
+	awaitTaints(t, "last", terminatingTaint)
 	for i := range heartbeats {
 		cluster.PatchNode(t, "busy", fmt.Sprintf(`{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":"2031-01-01T00:00:%02dZ"}]}}`, i), "status")
 	}
-	setCondition(t, "last", notice.ConditionTerminating, corev1.ConditionTrue)
-	awaitTaints(t, "last", terminatingTaint)
 	setCondition(t, "last", notice.ConditionTerminating, harness.Absent)
 	awaitTaints(t, "last")
 
 	count, err := controller.Metric(passes)
 	require.NoError(t, err)
-	assert.LessOrEqual(t, count, 2.0+4, "one pass for each Node, and one for each of four real changes")
+	assert.LessOrEqual(t, count, 2.0, "one pass to set the taint, and one to remove it")
+}
+
+// The next list shows the Node just as the cache last had it.
+func TestATaintThatComesAndGoesWhileTheWatchIsDownIsPutBack(t *testing.T) {
+	takeTurn(t)
+	var watches harness.Watches
+	var patched, down atomic.Bool
+	patching, resume, up := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	kubeconfig := cluster.Proxy(t, cluster.ServiceAccountKubeconfig(t, v1alpha1.DefaultNamespace, v1alpha1.ControllerName),
+		func(request *http.Request, send harness.Send) (*http.Response, error) {
+			return watches.Meddle(request, func(request *http.Request) (*http.Response, error) {
+				switch {
+				case request.URL.Path == "/api/v1/nodes/spot" && patched.CompareAndSwap(false, true):
+					close(patching)
+					waitFor(t, resume)
+				case request.URL.Path == "/api/v1/nodes" && down.Load():
+					waitFor(t, up)
+				}
+				return send(request)
+			})
+		})
+	cluster.CreateNode(t, "spot")
+	cluster.StartController(t, harness.ControllerConfig{Args: []string{"--kubeconfig=" + kubeconfig}})
+
+	setCondition(t, "spot", notice.ConditionTerminating, corev1.ConditionTrue)
+	<-patching
+	down.Store(true)
+	watches.Expire(t)
+	close(resume)
+	awaitTaints(t, "spot", terminatingTaint)
+	cluster.PatchNode(t, "spot", `{"metadata":{"labels":{"nodeherald.io/unschedulable":null}},"spec":{"taints":null}}`)
+	close(up)
+	awaitTaints(t, "spot", terminatingTaint)
+}
+
+func waitFor(t *testing.T, cue <-chan struct{}) {
+	select {
+	case <-cue:
+	case <-t.Context().Done():
+	}
 }

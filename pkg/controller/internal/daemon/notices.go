@@ -22,7 +22,8 @@ func (w *wiring) addTaints(context.Context) error {
 		}
 		return []string{node.GetName()}
 	})
-	return w.newController("taint", taintWorkers).Watches(&corev1.Node{}, concerned, nodeChanged).
+	// A Node that looks unchanged counts too: its taint may have come and gone while the watch was down.
+	return w.newController("taint", taintWorkers).Watches(&corev1.Node{}, concerned).
 		Complete(&taint.Reconciler{Client: w.manager.GetClient(), Policy: policy})
 }
 

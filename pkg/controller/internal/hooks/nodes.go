@@ -43,7 +43,9 @@ func Concerns(before, after *corev1.Node) bool {
 // isEmpty tells whether the node reports a scale-in, takes no new pods, and has none that must leave.
 func (r *Reconciler) isEmpty(ctx context.Context, node *corev1.Node) (bool, error) {
 	n, reported := scalein.NoticeOf(node)
-	tainted := slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == notice.TaintTerminating })
+	tainted := slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == notice.TaintTerminating && taint.Effect == corev1.TaintEffectNoSchedule
+	})
 	if !reported || !node.Spec.Unschedulable && !tainted {
 		return false, nil
 	}

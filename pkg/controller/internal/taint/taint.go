@@ -81,11 +81,11 @@ func holds(node *corev1.Node, kind corev1.NodeConditionType) bool {
 }
 
 func ensure(node *corev1.Node, key string, effect corev1.TaintEffect, wanted bool) {
-	switch {
+	switch ours := (corev1.Taint{Key: key, Effect: effect}); {
 	case !wanted:
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, hasKey(key))
-	case !slices.ContainsFunc(node.Spec.Taints, hasKey(key)):
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Effect: effect})
+	case !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.MatchTaint(&ours) }):
+		node.Spec.Taints = append(node.Spec.Taints, ours)
 	}
 }
 

@@ -18,6 +18,7 @@ func TestApply(t *testing.T) {
 	)
 	var (
 		terminating = corev1.Taint{Key: "nodeherald.io/terminating", Effect: "NoSchedule"}
+		weaker      = corev1.Taint{Key: "nodeherald.io/terminating", Effect: "PreferNoSchedule"}
 		rebalance   = corev1.Taint{Key: "nodeherald.io/rebalance-recommended", Effect: "PreferNoSchedule"}
 		off         = corev1.Taint{Key: "node.cloudprovider.kubernetes.io/shutdown", Effect: "NoSchedule"}
 		ours        = corev1.Taint{Key: "node.kubernetes.io/out-of-service", Value: "node-herald", Effect: "NoExecute"}
@@ -34,6 +35,7 @@ func TestApply(t *testing.T) {
 	}{
 		"terminating":                   {policy: notices, conditions: conditions{"Terminating": "True"}, after: taints{terminating}},
 		"another writer's False":        {policy: notices, conditions: conditions{"Terminating": "False"}, before: taints{terminating}},
+		"our key with another effect":   {policy: notices, conditions: conditions{"Terminating": "True"}, before: taints{weaker}, after: taints{weaker, terminating}},
 		"a hint":                        {policy: notices, conditions: conditions{"RebalanceRecommended": "True"}, after: taints{rebalance}},
 		"maintenance and upgrades":      {policy: notices, conditions: conditions{"MaintenanceScheduled": "True", "UpgradePending": "True"}},
 		"switched off":                  {conditions: gone, before: taints{terminating, off, rebalance, ours}, holders: "controller", after: taints{off}},
