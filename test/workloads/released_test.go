@@ -162,3 +162,20 @@ func TestAReleasedPodOnADeadNodeDoesNotDisplaceItsReplacement(t *testing.T) {
 		})
 	}
 }
+
+func TestAReleasedPodServesOnWhileItsReplacementsNodeIsAboutToGo(t *testing.T) {
+	s := surgeIn(newPool(t))
+	s.plan()
+	s.awaitRelease()
+	s.kubectl("taint", "node", s.other.Name, "ToBeDeletedByClusterAutoscaler=1:NoSchedule")
+	s.other.StartAllPods(atOnce)
+	s.cluster.WaitForUpgrade(t, s.name, s.a.Name, "the replacement's node to be named", says(api.ReasonAwaitingReplacement, s.other.Name))
+
+	third := s.startKubelet("third", withoutAgent)
+	third.StartAllPods(atOnce)
+	s.awaitScheduler(third)
+	s.kubectl("drain", s.other.Name)
+	s.awaitUpToDate(s.a)
+	s.awaitSettled("web")
+	s.assertAlwaysUp("web")
+}

@@ -54,7 +54,7 @@ type Move struct {
 // Move takes those of its pods that have to leave the node.
 func (w *Workload) Move(leaving []*corev1.Pod, s Situation) Move {
 	ready, released := filter(leaving, Ready), filter(leaving, Released)
-	slices.SortFunc(ready, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(ready, byName)
 	served := slices.ContainsFunc(w.Pods, func(pod *corev1.Pod) bool {
 		return w.Available(pod, s.Now) && !Released(pod) && pod.Spec.NodeName != s.Node && s.Stays(pod.Spec.NodeName)
 	})
@@ -134,15 +134,23 @@ func (w *Workload) moveReleased(leaving, released []*corev1.Pod, served bool, s 
 		held = filter(leaving, func(pod *corev1.Pod) bool { return Ready(pod) && !Released(pod) })
 	}
 	replaced := len(filter(w.Pods, func(pod *corev1.Pod) bool { return Ready(pod) && !Released(pod) })) >= int(w.Desired)
-	// The replacement's node may be going too. But once the pod is restored, its ReplicaSet may delete that replacement.
-	moved := replaced && s.OutOfPatience && slices.ContainsFunc(w.Pods, func(pod *corev1.Pod) bool {
-		return w.Available(pod, s.Now) && !Released(pod) && pod.Spec.NodeName != s.Node
-	})
-	if len(serving) == 0 || moved || served && (replaced || !w.shut(pod)) {
+	if len(serving) == 0 || served && (replaced || !w.shut(pod)) {
 		return keep(leaving, held)
 	}
-	return w.await(keep(leaving, slices.Concat(serving, held)), s)
+	m := keep(leaving, slices.Concat(serving, held))
+	elsewhere := filter(w.Pods, func(pod *corev1.Pod) bool {
+		return w.Available(pod, s.Now) && !Released(pod) && pod.Spec.NodeName != s.Node
+	})
+	if !replaced || len(elsewhere) == 0 {
+		return w.await(m, s)
+	}
+	// Patience does not end this wait: the pod is the only copy that is not about to be lost.
+	first := slices.MinFunc(elsewhere, byName)
+	m.Awaited, m.Placed = "Pod "+first.Namespace+"/"+first.Name+" is Ready, but its node "+first.Spec.NodeName+" is going too.", true
+	return m
 }
+
+func byName(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) }
 
 // await says what the replacement is doing, and whether to wait for it any longer.
 func (w *Workload) await(m Move, s Situation) Move {
