@@ -172,8 +172,7 @@ func riskNews(plan *v1alpha1.UpgradePlan) []news {
 		notice.Announcement{Topic: notice.TopicMaintenanceAtRisk, Plan: plan.Name}, "")
 }
 
-// planNews calls lastWork, which reads all of the plan's nodes, only if it has to.
-func planNews(plan *v1alpha1.UpgradePlan, now time.Time, lastWork func() time.Time) []news {
+func planNews(plan *v1alpha1.UpgradePlan, now time.Time, lastWork time.Time) []news {
 	of := func(topic notice.Topic, condition *metav1.Condition) news {
 		a := notice.Announcement{
 			Topic: topic, Time: condition.LastTransitionTime.Time, Plan: plan.Name, Reason: condition.Reason, Message: condition.Message,
@@ -187,7 +186,7 @@ func planNews(plan *v1alpha1.UpgradePlan, now time.Time, lastWork func() time.Ti
 	if ready := meta.FindStatusCondition(plan.Status.Conditions, v1alpha1.ConditionReady); ready != nil &&
 		ready.Status == metav1.ConditionTrue {
 		// A plan also turns Ready again after a node has joined that needed nothing.
-		if completed := of(notice.TopicPlanCompleted, ready); !completed.stale(now) && lastWork().After(completed.Time.Add(-summaryLag)) {
+		if completed := of(notice.TopicPlanCompleted, ready); !completed.stale(now) && lastWork.After(completed.Time.Add(-summaryLag)) {
 			return []news{completed}
 		}
 	}

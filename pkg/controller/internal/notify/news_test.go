@@ -94,9 +94,8 @@ func TestUpgradeNews(t *testing.T) {
 func TestAPlanIsCompletedOnlyByWork(t *testing.T) {
 	plan := &v1alpha1.UpgradePlan{}
 	plan.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, LastTransitionTime: metav1.NewTime(noon)}}
-	workAt := func(at time.Time) func() time.Time { return func() time.Time { return at } }
-	assert.Len(t, planNews(plan, noon, workAt(noon.Add(-time.Second))), 1)
-	assert.Empty(t, planNews(plan, noon, workAt(noon.Add(-10*time.Minute))), "a node joined that needed nothing")
-	assert.Empty(t, planNews(plan, noon, workAt(time.Time{})), "there never was work")
-	assert.Empty(t, planNews(plan, noon.Add(2*time.Hour), workAt(noon)), "it is long past")
+	assert.Len(t, planNews(plan, noon, noon.Add(-time.Second)), 1)
+	assert.Empty(t, planNews(plan, noon, noon.Add(-10*time.Minute)), "a node joined that needed nothing")
+	assert.Empty(t, planNews(plan, noon, time.Time{}), "there never was work")
+	assert.Empty(t, planNews(plan, noon.Add(2*time.Hour), noon), "it is long past")
 }

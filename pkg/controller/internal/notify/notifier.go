@@ -53,13 +53,18 @@ type Notifier struct {
 	// saving keeps an older log of sent news from overwriting a newer one.
 	saving sync.Mutex
 	// plans are those on the board, by name. The watches of plans and of NodeUpgrades take turns to post them.
-	plans       map[string]*v1alpha1.UpgradePlan
+	plans map[string]*v1alpha1.UpgradePlan
+	// lastWork is when work last ended on any node, by the plan's name. It outlives a plan, which may be created again.
+	lastWork    map[string]time.Time
 	postingPlan sync.Mutex
 }
 
 // New returns a Notifier whose metrics are in registry.
 func New(options Options, registry prometheus.Registerer) *Notifier {
-	return &Notifier{Options: options, board: newBoard(), metrics: newMetrics(registry), plans: map[string]*v1alpha1.UpgradePlan{}}
+	return &Notifier{
+		Options: options, board: newBoard(), metrics: newMetrics(registry),
+		plans: map[string]*v1alpha1.UpgradePlan{}, lastWork: map[string]time.Time{},
+	}
 }
 
 // Start works until ctx ends.

@@ -27,8 +27,8 @@ func (n *Notifier) watchNews(ctx context.Context) error {
 			return err
 		}
 		registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-			AddFunc:    func(object any) { n.post(ctx, object.(client.Object)) },
-			UpdateFunc: func(before, after any) { n.update(ctx, before.(client.Object), after.(client.Object)) },
+			AddFunc:    func(object any) { n.post(object.(client.Object)) },
+			UpdateFunc: func(before, after any) { n.update(before.(client.Object), after.(client.Object)) },
 			DeleteFunc: func(object any) {
 				if missed, isTombstone := object.(toolscache.DeletedFinalStateUnknown); isTombstone {
 					object = missed.Obj
@@ -46,22 +46,14 @@ func (n *Notifier) watchNews(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (n *Notifier) update(ctx context.Context, before, after client.Object) {
+func (n *Notifier) update(before, after client.Object) {
 	if node, isNode := after.(*corev1.Node); isNode && !nodecache.Changed(before.(*corev1.Node), node) {
 		return
 	}
 	if before.GetUID() != after.GetUID() {
 		n.withdraw(before)
 	}
-	n.post(ctx, after)
-	// A plan can turn Ready before the watch of NodeUpgrades has told of its last node's end.
-	if was, is := before.(*v1alpha1.NodeUpgrade); is && finishedAt(&after.(*v1alpha1.NodeUpgrade).Status).After(finishedAt(&was.Status)) {
-		n.postingPlan.Lock()
-		defer n.postingPlan.Unlock()
-		if plan := n.plans[was.Spec.PlanName]; plan != nil {
-			n.postPlan(ctx, plan)
-		}
-	}
+	n.post(after)
 }
 
 func (n *Notifier) withdraw(object client.Object) {
@@ -73,17 +65,19 @@ func (n *Notifier) withdraw(object client.Object) {
 	n.board.post(object.GetUID(), nil, n.Clock.Now())
 }
 
-func (n *Notifier) post(ctx context.Context, object client.Object) {
+func (n *Notifier) post(object client.Object) {
 	var all []news
 	switch object := object.(type) {
 	case *corev1.Node:
 		all = nodeNews(object)
 	case *v1alpha1.NodeUpgrade:
-		all = upgradeNews(object)
+		n.board.post(object.UID, upgradeNews(object), n.Clock.Now())
+		n.postWork(object.Spec.PlanName, finishedAt(&object.Status))
+		return
 	case *v1alpha1.UpgradePlan:
 		n.postingPlan.Lock()
 		defer n.postingPlan.Unlock()
-		n.postPlan(ctx, object)
+		n.postPlan(object)
 		return
 	case *v1alpha1.MaintenanceRequest:
 		all = requestNews(object)
@@ -96,24 +90,23 @@ func (n *Notifier) post(ctx context.Context, object client.Object) {
 }
 
 // postPlan needs postingPlan.
-func (n *Notifier) postPlan(ctx context.Context, plan *v1alpha1.UpgradePlan) {
-	now, lastWork := n.Clock.Now(), func() time.Time { return n.lastWork(ctx, plan.Name) }
+func (n *Notifier) postPlan(plan *v1alpha1.UpgradePlan) {
+	now := n.Clock.Now()
 	n.plans[plan.Name] = plan
-	n.board.post(plan.UID, slices.Concat(riskNews(plan), planNews(plan, now, lastWork)), now)
+	n.board.post(plan.UID, slices.Concat(riskNews(plan), planNews(plan, now, n.lastWork[plan.Name])), now)
 }
 
-func (n *Notifier) lastWork(ctx context.Context, planName string) (last time.Time) {
-	var upgrades v1alpha1.NodeUpgradeList
-	if err := n.Cache.List(ctx, &upgrades, client.MatchingLabels{v1alpha1.LabelPlan: planName}, client.UnsafeDisableDeepCopy); err != nil &&
-		ctx.Err() == nil {
-		n.Logger.Error(err, "The cache cannot be listed")
+// postWork posts the plan again, which can turn Ready before the watch of NodeUpgrades has told of its last node's end.
+func (n *Notifier) postWork(planName string, finished time.Time) {
+	n.postingPlan.Lock()
+	defer n.postingPlan.Unlock()
+	if !finished.After(n.lastWork[planName]) {
+		return
 	}
-	for i := range upgrades.Items {
-		if finished := finishedAt(&upgrades.Items[i].Status); finished.After(last) {
-			last = finished
-		}
+	n.lastWork[planName] = finished
+	if plan := n.plans[planName]; plan != nil {
+		n.postPlan(plan)
 	}
-	return last
 }
 
 // watchSecret calls changed with each version of the Secret, and with nil when it is deleted, until ctx ends.
