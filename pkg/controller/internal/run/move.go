@@ -131,12 +131,13 @@ func (r *round) moveOf(group workload.Leaving, record *v1alpha1.MovedWorkload) w
 		known := recordOf(claim, w.Ref)
 		return known != nil && w.ShortOf(known.Ready)
 	}
+	stays := func(name string) bool { return r.stays(name, w.Ref) }
 	edited, late := r.Known&PodsEdited != 0, !r.Now.Before(patienceEnd)
 	move := w.Move(group.Pods, workload.Situation{
-		Node: r.Node.Name, Now: r.Now, Placed: record.Placed, Surge: r.job().Drain.Surge != v1alpha1.SurgeNever, Stays: r.stays,
+		Node: r.Node.Name, Now: r.Now, Placed: record.Placed, Surge: r.job().Drain.Surge != v1alpha1.SurgeNever, Stays: stays,
 		Movable: func(pod *corev1.Pod) bool { return workload.Movable(pod, r.Nodes) },
 		Coming: short(r.status.Claim) || slices.ContainsFunc(r.Busy, func(u *v1alpha1.NodeUpgrade) bool { return short(u.Status.Claim) }) ||
-			w.HasReadyOn(func(name string) bool { return name != r.Node.Name && !r.stays(name) }),
+			w.HasReadyOn(func(name string) bool { return name != r.Node.Name && !stays(name) }),
 		WaitingSince: since.Time, OutOfPatience: late, GivenUp: record.Unreplaced != "", Refused: edited && r.EditError != nil,
 	})
 	if late && edited && len(move.Edits) > 0 {
@@ -161,20 +162,23 @@ func (r *round) roomIsDue(pod *corev1.Pod) bool {
 	})
 }
 
-// stays reports whether the pods on another node can be counted on. Two nodes that are drained at once must not count on each other.
-// So the one that was cordoned last keeps the last Ready pod. A cordon whose time is not stored yet may be the earlier one.
-func (r *round) stays(nodeName string) bool {
+// stays reports whether a workload's pods on another node can be counted on. Two nodes that are drained at once must not count on each
+// other. So the one that was cordoned last keeps the last Ready pod. A cordon whose time is not stored yet may be the earlier one.
+func (r *round) stays(nodeName string, ref workload.Ref) bool {
 	i := slices.IndexFunc(r.Nodes, func(node *corev1.Node) bool { return node.Name == nodeName })
 	if i < 0 || !nodestate.Lasts(r.Nodes[i]) {
 		return false
 	}
 	return !slices.ContainsFunc(r.Busy, func(other *v1alpha1.NodeUpgrade) bool {
 		claim := other.Status.Claim
-		switch {
+		switch record := recordOf(claim, ref); {
 		case other.Spec.NodeName != nodeName || claim == nil || !fleet.Working(&other.Status) || other.Status.Attempt.Result != "":
 			return false
 		case claim.CordonedAt == nil:
 			return r.Nodes[i].Spec.Unschedulable
+		case record != nil && record.Unreplaced != "":
+			// That drain has given up waiting, and evicts even the last Ready pod.
+			return true
 		}
 		// A drain that follows the first may find pods on which a later node has counted.
 		return r.status.Phase != v1alpha1.PhaseDraining ||
