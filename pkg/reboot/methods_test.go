@@ -3,7 +3,6 @@ package reboot_test
 import (
 	"bufio"
 	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -71,10 +70,8 @@ func TestAHostWithoutLogindHasNoLocks(t *testing.T) {
 		"no logind": func(t *testing.T, root string) { logindsim.Start(t, root).Resign(t) },
 		"a dead bus": func(t *testing.T, root string) {
 			require.NoError(t, os.MkdirAll(filepath.Dir(root+logindsim.Socket), 0o755))
-			listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: root + logindsim.Socket})
-			require.NoError(t, err)
-			listener.SetUnlinkOnClose(false)
-			require.NoError(t, listener.Close())
+			// A listener that is closed would live on for a moment in a child that another test forks.
+			require.NoError(t, syscall.Mknod(root+logindsim.Socket, syscall.S_IFSOCK|0o600, 0))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -134,11 +134,18 @@ func FreeAddress(t T) string {
 			continue
 		}
 		t.Cleanup(func() { Must(t, claim.Close()) })
-		if listener, err := net.Listen("tcp", address); err == nil {
-			Must(t, listener.Close())
+		if canListen(address) {
 			return address
 		}
 	}
 	Must(t, fmt.Errorf("found no free port on loopback"))
 	return ""
+}
+
+func canListen(address string) bool {
+	// A child that another test forks meanwhile would keep the port open until it runs its program.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	listener, err := net.Listen("tcp", address)
+	return err == nil && listener.Close() == nil
 }
