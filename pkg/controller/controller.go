@@ -5,8 +5,6 @@ import (
 	"context"
 	"io"
 
-	"k8s.io/utils/clock"
-
 	"github.com/node-herald/node-herald/pkg/controller/internal/daemon"
 )
 
@@ -14,5 +12,5 @@ import (
 // until ctx ends or the leadership is lost, and returns its exit status. It sets
 // the Kubernetes libraries' loggers, so it wants a process of its own.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	return daemon.Main(ctx, args, stdout, stderr, clock.RealClock{})
+	return daemon.Main(ctx, args, stdout, stderr, daemon.RealTime)
 }

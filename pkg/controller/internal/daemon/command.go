@@ -6,8 +6,6 @@ import (
 	"io"
 	"os"
 
-	"k8s.io/utils/clock"
-
 	"github.com/node-herald/node-herald/pkg/controller/internal/options"
 	"github.com/node-herald/node-herald/pkg/internal/version"
 )
@@ -17,8 +15,8 @@ const (
 	exitUsage   = 2
 )
 
-// Main is the whole command, on the given clock. It returns the exit status.
-func Main(ctx context.Context, args []string, stdout, stderr io.Writer, clock clock.WithTicker) int {
+// Main is the whole command, in the given time. It returns the exit status.
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer, in Time) int {
 	o, err := options.Parse(args, os.Getenv)
 	if err != nil {
 		fmt.Fprintf(stderr, "%s: %v\nRun %[1]s --help for the flags.\n", name, err)
@@ -30,7 +28,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer, clock cl
 	case o.Version:
 		fmt.Fprintln(stdout, name, version.String())
 	default:
-		if err := run(ctx, o, o.Logging.Logger(stderr), clock); err != nil {
+		if err := run(ctx, o, o.Logging.Logger(stderr), in); err != nil {
 			fmt.Fprintf(stderr, "%s: %v\n", name, err)
 			return exitFailure
 		}

@@ -20,10 +20,10 @@ import (
 )
 
 // bell lets one reconciler wake another. Nothing is lost before that one has started, since it then looks at everything.
-type bell struct{ queue atomic.Pointer[queue] }
+type bell struct{ queue atomic.Pointer[Queue] }
 
 func (b *bell) source() source.Source {
-	return source.Func(func(_ context.Context, q queue) error {
+	return source.Func(func(_ context.Context, q Queue) error {
 		b.queue.Store(&q)
 		return nil
 	})

@@ -40,8 +40,6 @@ const (
 	longestBackoff  = 10 * time.Second
 )
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
 // nodeChanged lets a kubelet's routine status update wake nobody.
 var nodeChanged = builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 	return nodecache.Changed(e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node))
@@ -96,10 +94,7 @@ func (w *wiring) newController(name string, workers int) *builder.Builder {
 			return w.Logger.WithValues("controller", name, "object", request.Name)
 		},
 		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](shortestBackoff, longestBackoff),
-		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
-			return workqueue.NewTypedRateLimitingQueueWithConfig(limiter,
-				workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: w.Clock})
-		},
+		NewQueue:    w.NewQueue,
 	})
 }
 
@@ -257,7 +252,7 @@ func scaled(delay time.Duration, objects int64) time.Duration {
 
 // enqueue asks for the objects that an event bears on to be reconciled after delay.
 func (w *wiring) enqueue(delay func() time.Duration, names func(context.Context, client.Object) []string) handler.Funcs {
-	add := func(ctx context.Context, object client.Object, q queue) {
+	add := func(ctx context.Context, object client.Object, q Queue) {
 		// Each handler hears of an event in its own time, and tellView's may be the last.
 		w.view.Changed(object)
 		for _, name := range names(ctx, object) {
@@ -265,8 +260,8 @@ func (w *wiring) enqueue(delay func() time.Duration, names func(context.Context,
 		}
 	}
 	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { add(ctx, e.Object, q) },
-		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { add(ctx, e.ObjectNew, q) },
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { add(ctx, e.Object, q) },
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q Queue) { add(ctx, e.Object, q) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q Queue) { add(ctx, e.ObjectNew, q) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q Queue) { add(ctx, e.Object, q) },
 	}
 }

@@ -27,7 +27,7 @@ func main() {
 			clock.SetTime(now())
 		}
 	}()
-	status := daemon.Main(ctx, os.Args[1:], os.Stdout, os.Stderr, prompt{clock})
+	status := daemon.Main(ctx, os.Args[1:], os.Stdout, os.Stderr, daemon.Time{Clock: prompt{clock}, NewQueue: queuesOn(prompt{clock}, offset)})
 	stop()
 	os.Exit(status)
 }
@@ -38,15 +38,17 @@ type prompt struct{ *clocktesting.FakeClock }
 func (prompt) Now() time.Time                  { return now() }
 func (prompt) Since(t time.Time) time.Duration { return now().Sub(t) }
 
-func now() time.Time {
+func now() time.Time { return time.Now().Add(offset()) }
+
+func offset() time.Duration {
 	content, err := os.ReadFile(os.Getenv("CLOCK_OFFSET_FILE"))
-	var offset time.Duration
+	var ahead time.Duration
 	if err == nil {
-		offset, err = time.ParseDuration(string(content))
+		ahead, err = time.ParseDuration(string(content))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "CLOCK_OFFSET_FILE:", err)
 		os.Exit(1)
 	}
-	return time.Now().Add(offset)
+	return ahead
 }
