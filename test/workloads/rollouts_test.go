@@ -3,6 +3,7 @@
 package workloads_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -98,6 +99,24 @@ func TestTwoNodesThatAreDrainedAtOnceDoNotCountOnEachOther(t *testing.T) {
 	p.assertAlwaysUp("web", "recreated", "single")
 	p.awaitSettled("web")
 	p.awaitSettled("single")
+}
+
+func TestADrainDoesNotCountOnAPodThatALaterDrainHasLeftBehind(t *testing.T) {
+	p := newPool(t)
+	a, b := p.node("a"), p.startKubelet("b", withoutAgent)
+	p.pairOn(a, b, "web")
+	p.job("batch", a)
+	p.spare(slowly)
+	p.plan("drain: {waitFor: {podSelector: {matchLabels: {app: batch}}}}")
+	p.await(a, api.ReasonAwaitingPods)
+	p.create(fmt.Sprintf("{apiVersion: %s, kind: MaintenanceRequest, metadata: {name: %s}, spec: {nodeName: %s, reason: r, drain: {mode: Cordon}}}",
+		api.GroupVersion, p.name, b.Name))
+	p.awaitIn(api.RequestsPlanName, b, api.ReasonDrained)
+	p.kubectl("delete", "job", "batch")
+
+	p.awaitUpToDate(a)
+	assert.Equal(t, 1, p.fewest("web", func(pod *corev1.Pod) bool { return harness.Serves(pod) && !on(b)(pod) }),
+		"the Ready pods, less that on the node which may be switched off at any moment")
 }
 
 // fullPool has three nodes, and a replica that fills each. An evicted one can only start where it was.

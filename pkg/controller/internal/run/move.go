@@ -179,6 +179,9 @@ func (r *round) stays(nodeName string, ref workload.Ref) bool {
 		case record != nil && record.Unreplaced != "":
 			// That drain has given up waiting, and evicts even the last Ready pod.
 			return true
+		case other.Status.Phase != v1alpha1.PhaseDraining || other.Status.Attempt.Repair != nil && other.Status.Attempt.Repair.Undrained:
+			// That drain is over, and the pods that it has left behind go down with the node.
+			return true
 		}
 		// A drain that follows the first may find pods on which a later node has counted.
 		return r.status.Phase != v1alpha1.PhaseDraining ||

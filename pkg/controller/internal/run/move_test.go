@@ -21,6 +21,8 @@ func TestWhichDrainedNodeKeepsTheLastReadyPod(t *testing.T) {
 			Claim: &v1alpha1.Claim{Slot: true, CordonedAt: fleet.Micro(epoch.Add(cordoned)), Recovery: &v1alpha1.Recovery{Workloads: moved}},
 		}
 	}
+	rebooting, timedOut := draining(time.Second), draining(time.Second)
+	rebooting.Phase, timedOut.Attempt.Repair = v1alpha1.PhaseRebooting, &v1alpha1.RepairAttempt{Undrained: true}
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "other"}}
 	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	for name, c := range map[string]struct {
@@ -29,6 +31,8 @@ func TestWhichDrainedNodeKeepsTheLastReadyPod(t *testing.T) {
 	}{
 		"cordoned earlier":           {draining(-time.Second), false},
 		"cordoned later":             {draining(time.Second, v1alpha1.MovedWorkload{WorkloadReference: web}), true},
+		"has left it behind":         {rebooting, false},
+		"goes on to a repair":        {timedOut, false},
 		"has given up on it":         {draining(time.Second, v1alpha1.MovedWorkload{WorkloadReference: web, Unreplaced: "No room."}), false},
 		"has given up on a neighbor": {draining(time.Second, v1alpha1.MovedWorkload{WorkloadReference: mail, Unreplaced: "No room."}), true},
 	} {
