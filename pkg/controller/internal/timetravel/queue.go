@@ -22,8 +22,10 @@ type repeating struct {
 	began map[reconcile.Request]time.Duration
 }
 
-func queuesOn(clock clock.WithTicker, offset func() time.Duration) func(string, workqueue.TypedRateLimiter[reconcile.Request]) daemon.Queue {
-	return func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) daemon.Queue {
+type rateLimiter = workqueue.TypedRateLimiter[reconcile.Request]
+
+func queuesOn(clock clock.WithTicker, offset func() time.Duration) func(string, rateLimiter) daemon.Queue {
+	return func(name string, limiter rateLimiter) daemon.Queue {
 		config := workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: clock}
 		return &repeating{
 			Queue: workqueue.NewTypedRateLimitingQueueWithConfig(limiter, config), offset: offset, began: map[reconcile.Request]time.Duration{},
