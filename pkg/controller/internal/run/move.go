@@ -171,22 +171,23 @@ func (r *round) stays(nodeName string, ref workload.Ref) bool {
 	}
 	return !slices.ContainsFunc(r.Busy, func(other *v1alpha1.NodeUpgrade) bool {
 		claim := other.Status.Claim
-		switch record := recordOf(claim, ref); {
+		switch {
 		case other.Spec.NodeName != nodeName || claim == nil || !fleet.Working(&other.Status) || other.Status.Attempt.Result != "":
 			return false
 		case claim.CordonedAt == nil:
 			return r.Nodes[i].Spec.Unschedulable
-		case record != nil && record.Unreplaced != "":
-			// That drain has given up waiting, and evicts even the last Ready pod.
-			return true
-		case other.Status.Phase != v1alpha1.PhaseDraining || other.Status.Attempt.Repair != nil && other.Status.Attempt.Repair.Undrained:
-			// That drain is over, and the pods that it has left behind go down with the node.
-			return true
 		}
 		// A drain that follows the first may find pods on which a later node has counted.
-		return r.status.Phase != v1alpha1.PhaseDraining ||
+		return r.status.Phase != v1alpha1.PhaseDraining || !keepsLastPod(&other.Status, ref) ||
 			cmp.Or(claim.CordonedAt.Compare(r.status.Claim.CordonedAt.Time), cmp.Compare(nodeName, r.Node.Name)) < 0
 	})
+}
+
+// keepsLastPod reports whether a drain would still wait for a replacement of the workload's last Ready pod.
+// One that has given up evicts that pod, and one that is over has left it to go down with the node.
+func keepsLastPod(status *State, ref workload.Ref) bool {
+	record, repair := recordOf(status.Claim, ref), status.Attempt.Repair
+	return status.Phase == v1alpha1.PhaseDraining && (repair == nil || !repair.Undrained) && (record == nil || record.Unreplaced == "")
 }
 
 func (r *round) noteOverridden(pods []*corev1.Pod) {
