@@ -15,8 +15,8 @@ const (
 	exitUsage   = 2
 )
 
-// Main is the whole command, in the given time. It returns the exit status.
-func Main(ctx context.Context, args []string, stdout, stderr io.Writer, in Time) int {
+// Main is the whole command, on the given clock. It returns the exit status.
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer, timing Timing) int {
 	o, err := options.Parse(args, os.Getenv)
 	if err != nil {
 		fmt.Fprintf(stderr, "%s: %v\nRun %[1]s --help for the flags.\n", name, err)
@@ -28,7 +28,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer, in Time)
 	case o.Version:
 		fmt.Fprintln(stdout, name, version.String())
 	default:
-		if err := run(ctx, o, o.Logging.Logger(stderr), in); err != nil {
+		if err := run(ctx, o, o.Logging.Logger(stderr), timing); err != nil {
 			fmt.Fprintf(stderr, "%s: %v\n", name, err)
 			return exitFailure
 		}

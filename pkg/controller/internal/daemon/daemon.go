@@ -47,7 +47,7 @@ const passTimeout = 2 * time.Minute
 // wiring is what each part of the controller is set up from.
 type wiring struct {
 	*options.Options
-	Time
+	Timing
 	Logger  logr.Logger
 	manager manager.Manager
 	metrics *prometheus.Registry
@@ -67,7 +67,7 @@ type wiring struct {
 }
 
 // run works until ctx ends or the leadership is lost.
-func run(ctx context.Context, o *options.Options, logger logr.Logger, in Time) error {
+func run(ctx context.Context, o *options.Options, logger logr.Logger, timing Timing) error {
 	log.SetLogger(logger)
 	// The heap is mostly the cache, and Go's default would let garbage grow as large again.
 	if os.Getenv("GOGC") == "" {
@@ -77,7 +77,7 @@ func run(ctx context.Context, o *options.Options, logger logr.Logger, in Time) e
 	if err != nil {
 		return fmt.Errorf("cannot use the cluster's credentials (%w): correct --kubeconfig", err)
 	}
-	w := &wiring{Options: o, Time: in, Logger: logger, metrics: prometheus.NewRegistry()}
+	w := &wiring{Options: o, Timing: timing, Logger: logger, metrics: prometheus.NewRegistry()}
 	if err := w.connect(cluster); err != nil {
 		return fmt.Errorf("cannot use the API server at %s: %w", cluster.Host, err)
 	}

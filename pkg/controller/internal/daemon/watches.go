@@ -94,7 +94,10 @@ func (w *wiring) newController(name string, workers int) *builder.Builder {
 			return w.Logger.WithValues("controller", name, "object", request.Name)
 		},
 		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](shortestBackoff, longestBackoff),
-		NewQueue:    w.NewQueue,
+		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) Queue {
+			return w.WrapQueue(workqueue.NewTypedRateLimitingQueueWithConfig(limiter,
+				workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: w.Clock}))
+		},
 	})
 }
 

@@ -27,7 +27,8 @@ func main() {
 			clock.SetTime(now())
 		}
 	}()
-	status := daemon.Main(ctx, os.Args[1:], os.Stdout, os.Stderr, daemon.Time{Clock: prompt{clock}, NewQueue: queuesOn(prompt{clock}, offset)})
+	timing := daemon.Timing{Clock: prompt{clock}, WrapQueue: func(q daemon.Queue) daemon.Queue { return newRepeating(q, offset) }}
+	status := daemon.Main(ctx, os.Args[1:], os.Stdout, os.Stderr, timing)
 	stop()
 	os.Exit(status)
 }

@@ -4,8 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/node-herald/node-herald/pkg/controller/internal/daemon"
@@ -22,15 +20,8 @@ type repeating struct {
 	began map[reconcile.Request]time.Duration
 }
 
-type rateLimiter = workqueue.TypedRateLimiter[reconcile.Request]
-
-func queuesOn(clock clock.WithTicker, offset func() time.Duration) func(string, rateLimiter) daemon.Queue {
-	return func(name string, limiter rateLimiter) daemon.Queue {
-		config := workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Name: name, Clock: clock}
-		return &repeating{
-			Queue: workqueue.NewTypedRateLimitingQueueWithConfig(limiter, config), offset: offset, began: map[reconcile.Request]time.Duration{},
-		}
-	}
+func newRepeating(q daemon.Queue, offset func() time.Duration) *repeating {
+	return &repeating{Queue: q, offset: offset, began: map[reconcile.Request]time.Duration{}}
 }
 
 func (q *repeating) Get() (pass reconcile.Request, shutdown bool) {

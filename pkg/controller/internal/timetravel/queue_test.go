@@ -14,8 +14,9 @@ func TestAJumpAtTheEndOfAPassLosesNoAlarm(t *testing.T) {
 	for jump, wantDue := range map[time.Duration]int{0: 0, 2 * time.Hour: 1} {
 		start := time.Now()
 		clock := clocktesting.NewFakeClock(start)
-		newQueue := queuesOn(clock, func() time.Duration { return clock.Since(start) })
-		q := newQueue("", workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
+		plain := workqueue.NewTypedRateLimitingQueueWithConfig(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request](),
+			workqueue.TypedRateLimitingQueueConfig[reconcile.Request]{Clock: clock})
+		q := newRepeating(plain, func() time.Duration { return clock.Since(start) })
 		t.Cleanup(q.ShutDown)
 		q.Add(reconcile.Request{})
 
